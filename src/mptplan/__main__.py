@@ -1,0 +1,5 @@
+import sys
+
+from mptplan.cli import main
+
+sys.exit(main())

@@ -1,0 +1,70 @@
+"""The `mptplan` command. Each subcommand is a module here with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import logging
+import re
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from mptplan.errors import InputError
+
+COMMANDS = {
+    "demo": "plan with and without the transformer on a generated map, and save a picture",
+    "plan": "plan a path on a map",
+    "generate": "write a data set of worlds and expert paths",
+    "train": "train or fine-tune a guide, and export it to ONNX",
+    "bench": "race the planner against native OMPL and grid A*",
+}
+# The extra that brings each optional package.
+EXTRAS = {
+    **dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors"), "train"),
+    **dict.fromkeys(("pyastar2d", "scipy", "shapely"), "bench"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: object) -> None:
+        super().__init__(**options)  # type: ignore[arg-type]
+        # By default only a lone number may start with a minus, which would refuse --start -1.5,2.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status: 0 on success, 1 on failure, 2 for bad input."""
+    logger = logging.getLogger("mptplan")
+    progress = logging.StreamHandler(sys.stderr)
+    logger.addHandler(progress)
+    logger.setLevel(logging.INFO)
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except InputError as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        extra = EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        message = f"this needs {error.name}; install the '{extra}' extra: pip install '.[{extra}]'"
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logger.removeHandler(progress)
+    print(f"mptplan: {message}", file=sys.stderr)
+    return 2
+
+
+def _run(argv: list[str]) -> int:
+    parser = _Parser(prog="mptplan", description="Plan robot paths on occupancy maps.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        # Importing only the chosen command keeps start-up short.
+        if argv[:1] == [name]:
+            module = importlib.import_module(f"mptplan.cli.{name}")
+            module.add_arguments(command)
+    arguments = parser.parse_args(argv)
+    return module.run(arguments)

@@ -1,0 +1,31 @@
+"""The error that bad input raises, and the checks that many arguments share."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Bad input. The message names the value and the remedy."""
+
+
+def require_number(name: str, value: object, *, positive: bool = False) -> float:
+    """Return `value` as a finite float that is at least zero, or above zero if `positive`."""
+    if isinstance(value, (float, int, Real)) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (number > 0 if positive else number >= 0):
+            return number
+    raise InputError(f"{name} is {value!r}; give a finite number {'above 0' if positive else 'of 0 or more'}")
+
+
+def require_count(name: str, value: object, *, least: int = 0) -> int:
+    """Return `value` as a whole number of at least `least`."""
+    if isinstance(value, (int, Integral)) and not isinstance(value, bool) and int(value) >= least:
+        return int(value)
+    raise InputError(f"{name} is {value!r}; give a whole number of {least} or more")
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InputError(f"{name} is {value!r}; choose one of {', '.join(choices)}")

@@ -1,0 +1,94 @@
+"""The decorators that compile every kernel, and the disk cache behind them.
+
+Compiled code never allocates: Python passes in every array. That lets Numba's reference counting be
+switched off, which would otherwise cost more than a collision check does.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import caching
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+logger = logging.getLogger("mptplan")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+def routine(function: Function) -> Function:
+    """Let kernels call a function. Called from Python it runs as plain Python."""
+    return register_jitable(**OPTIONS)(function)
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("MPTPLAN_CACHE_DIR") or platformdirs.user_cache_dir("mptplan"))
+
+
+@functools.cache
+def _fingerprint() -> str:
+    """Hash every kernel source, because Numba's own cache misses an edit to a callee in another file."""
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if b"mptplan.jit" in source:
+            digest.update(source)
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    logger.info("Compiling the planner. This takes a few seconds, once; later runs start at once.")
+
+
+class _Locator(caching._CacheLocator):
+    @classmethod
+    def from_function(cls, py_func: object, py_file: str) -> "_Locator":
+        return cls()
+
+    def get_cache_path(self) -> str:
+        return str(cache_root() / f"kernels-{_fingerprint()}")
+
+    def get_source_stamp(self) -> str:
+        return _fingerprint()
+
+    def get_disambiguator(self) -> str:
+        return ""
+
+
+class _Storage(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):
+    """A cache that costs only compile time when its folder is read-only or full."""
+
+    _impl_class = _Storage
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        with suppress(OSError):
+            if (compiled := super().load_overload(sig, target_context)) is not None:
+                return compiled
+        _announce_compilation()
+        return None
+
+    def save_overload(self, sig: object, data: object) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)

@@ -1,0 +1,1 @@
+"""How robots move: path segments, and the shortest curves that join two poses."""
