@@ -1,0 +1,6 @@
+"""The occupancy grid, its frame, and the readers of map and query files."""
+
+from mptplan.maps.grid import Map
+from mptplan.maps.loading import load_map
+
+__all__ = ["Map", "load_map"]

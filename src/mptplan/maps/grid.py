@@ -1,0 +1,167 @@
+"""The occupancy grid, and the one place that converts between metres and cells."""
+
+import math
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mptplan.errors import InputError, require_number
+
+MAX_SIDE = 16_384
+MAX_CELLS = 150_000_000
+SIZE_LIMITS = f"{MAX_SIDE:,} cells a side and {MAX_CELLS:,} in all"
+
+# The values of a ROS OccupancyGrid.
+FREE = 0
+OCCUPIED = 100
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """An immutable occupancy grid. Make one with `load_map`, `from_array` or `from_occupancy`.
+
+    Arrays are read-only and indexed [row, col]. In the grid frame, cell [row, col] is the square
+    from (col, row) to (col + 1, row + 1).
+
+    Attributes:
+        blocked: Cells that are occupied or unknown.
+        unknown: Those of the blocked cells that nobody has seen.
+        resolution: Metres per cell.
+        origin: The world pose (x, y, yaw) of the grid frame: the outer corner of cell [0, 0].
+        occupancy: The map's OccupancyGrid values if any lies between 1 and 99, and otherwise None.
+    """
+
+    blocked: NDArray[np.bool_] = field(repr=False)
+    unknown: NDArray[np.bool_] = field(repr=False)
+    resolution: float
+    origin: tuple[float, float, float]
+    occupancy: NDArray[np.int8] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for cells in (self.blocked, self.unknown, self.occupancy):
+            if cells is not None:
+                cells.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Copies go through the constructor, so that their arrays are read-only too.
+        return type(self), (self.blocked, self.unknown, self.resolution, self.origin, self.occupancy)
+
+    @classmethod
+    def from_array(
+        cls,
+        blocked: ArrayLike,
+        resolution: float,
+        origin: Sequence[float] = (0.0, 0.0, 0.0),
+        unknown: ArrayLike | None = None,
+    ) -> Self:
+        """Copy an array of booleans, or of 0 and 1. Cells set in `unknown` are blocked as well."""
+        frame = _checked_frame(resolution, origin)
+        blocked = _copied_flags("blocked", blocked)
+        if unknown is None:
+            return cls(blocked, np.zeros(blocked.shape, np.bool_), *frame)
+        unknown = _copied_flags("unknown", unknown)
+        if unknown.shape != blocked.shape:
+            raise InputError(f"unknown has shape {unknown.shape}; give that of blocked, {blocked.shape}")
+        blocked |= unknown
+        return cls(blocked, unknown, *frame)
+
+    @classmethod
+    def from_occupancy(
+        cls, occupancy: ArrayLike, resolution: float, origin: Sequence[float] = (0.0, 0.0, 0.0)
+    ) -> Self:
+        """Copy the values of a ROS OccupancyGrid: -1 is unknown, 100 occupied, and 0 to 99 passable.
+
+        As in Nav2's static layer, only 100 is an obstacle; lower values are costs.
+        """
+        frame = _checked_frame(resolution, origin)
+        values = _checked_grid("occupancy", occupancy)
+        if values.dtype.kind not in "iu" or values.min() < UNKNOWN or values.max() > OCCUPIED:
+            raise InputError(
+                f"occupancy holds {values.dtype} values from {values.min()} to {values.max()}; "
+                "give whole numbers from -1 (unknown) to 100 (occupied)"
+            )
+        values = values.astype(np.int8, copy=False)
+        unknown = np.equal(values, UNKNOWN, order="C")
+        # Read as unsigned, unknown lies above occupied, so one comparison finds both.
+        blocked = np.greater_equal(values.view(np.uint8), OCCUPIED, order="C")
+        is_graded = np.count_nonzero(values) > np.count_nonzero(blocked)
+        return cls(blocked, unknown, *frame, values.copy() if is_graded else None)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of rows and of columns."""
+        rows, cols = self.blocked.shape
+        return rows, cols
+
+    def to_grid(self, pose: Sequence[float]) -> tuple[float, float, float]:
+        """Convert one world pose to the grid frame. A pose without a yaw gets NaN for it."""
+        origin_x, origin_y, origin_yaw = self.origin
+        x, y = float(pose[0]) - origin_x, float(pose[1]) - origin_y
+        if origin_yaw:
+            cos, sin = math.cos(origin_yaw), math.sin(origin_yaw)
+            x, y = cos * x + sin * y, cos * y - sin * x
+        yaw = float(pose[2]) - origin_yaw if len(pose) > 2 else math.nan
+        return x / self.resolution, y / self.resolution, yaw
+
+    def to_world(self, poses: ArrayLike) -> NDArray[np.float64]:
+        """Convert grid poses, shaped (..., 2) or (..., 3), to a new array. Yaws are not wrapped."""
+        origin_x, origin_y, origin_yaw = self.origin
+        converted = np.array(poses, dtype=np.float64)
+        x, y = converted[..., 0] * self.resolution, converted[..., 1] * self.resolution
+        if origin_yaw:
+            cos, sin = math.cos(origin_yaw), math.sin(origin_yaw)
+            x, y = cos * x - sin * y, sin * x + cos * y
+            converted[..., 2:3] += origin_yaw
+        converted[..., 0] = x + origin_x
+        converted[..., 1] = y + origin_y
+        return converted
+
+
+def require_size(name: str, rows: int, cols: int) -> None:
+    """Refuse a grid that is empty or beyond the limits. Readers ask before they decode any cells."""
+    if min(rows, cols) < 1:
+        raise InputError(f"{name} is {cols} x {rows} cells; give at least one cell")
+    if max(rows, cols) > MAX_SIDE or rows * cols > MAX_CELLS:
+        raise InputError(f"{name} is {cols} x {rows} cells; crop or coarsen it to at most {SIZE_LIMITS}")
+
+
+def _checked_frame(resolution: float, origin: Sequence[float]) -> tuple[float, tuple[float, float, float]]:
+    resolution = require_number("resolution", resolution, positive=True)
+    try:
+        pose = np.array(origin, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        pose = np.empty(0)
+    if pose.shape not in ((2,), (3,)) or not np.isfinite(pose).all():
+        raise InputError(f"origin is {reprlib.repr(origin)}; give finite numbers (x, y) or (x, y, yaw)")
+    x, y, yaw, *_ = *pose.tolist(), 0.0
+    return resolution, (x, y, yaw)
+
+
+def _checked_grid(name: str, cells: ArrayLike) -> NDArray[Any]:
+    try:
+        grid = np.asarray(cells)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of unequal length; give a 2-D array") from error
+    if grid.ndim != 2 or grid.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} has shape {grid.shape} and type {grid.dtype}; give a 2-D array of booleans or numbers"
+        )
+    require_size(name, *grid.shape)
+    return grid
+
+
+def _copied_flags(name: str, cells: ArrayLike) -> NDArray[np.bool_]:
+    grid = _checked_grid(name, cells)
+    flags = np.not_equal(grid, False, order="C")
+    # Other numbers could be shades, where high is free, or occupancy, where high is blocked.
+    if grid.dtype != np.bool_ and (strays := grid != flags).any():
+        raise InputError(
+            f"{name} holds the value {grid.flat[strays.argmax()]}; give booleans, such as `image < 250`, "
+            "or pass OccupancyGrid values (-1 to 100) to Map.from_occupancy"
+        )
+    return flags

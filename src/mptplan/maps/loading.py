@@ -1,0 +1,34 @@
+"""Choosing the reader for a map file."""
+
+from os import PathLike
+from pathlib import Path
+
+from mptplan.errors import InputError
+from mptplan.maps import movingai, ros
+from mptplan.maps.grid import Map
+from mptplan.maps.image import Shading, read_occupancy
+
+
+def load_map(path: str | PathLike[str], resolution: float | None = None) -> Map:
+    """Read a ROS map (.yaml or .yml), a Moving AI map (.map), or an image.
+
+    Args:
+        path: The file.
+        resolution: Metres per cell. An image needs it, a Moving AI map has 1 without it, and a ROS
+            map states its own.
+    """
+    if not isinstance(path, (str, PathLike)):
+        raise InputError(f"the map's path is a {type(path).__name__}; give a path, or use Map.from_array")
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix in (".yaml", ".yml"):
+        if resolution is not None:
+            raise InputError(f"{path} states its own resolution; leave out resolution {resolution!r}")
+        return ros.read_map(path)
+    if suffix == ".map":
+        return movingai.read_map(path, 1.0 if resolution is None else resolution)
+    # Reading comes first, so that a wrong path is not reported as a missing resolution.
+    occupancy = read_occupancy(path, Shading())
+    if resolution is None:
+        raise InputError(f"{path} is an image; give its resolution in metres per cell, or load its YAML file")
+    return Map.from_occupancy(occupancy, resolution)

@@ -1,0 +1,91 @@
+"""Files of planning queries: CSV tables and Moving AI scenarios."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from mptplan.errors import InputError
+from mptplan.maps.grid import Map
+from mptplan.maps.movingai import read_scenario
+from mptplan.maps.text import parse_number, read_text
+
+Pose = tuple[float, ...]
+Query = tuple[Pose, Pose]
+_Row = tuple[int, list[str]]  # A line number, and the values there.
+
+_POSITIONS = ("start_x", "start_y", "goal_x", "goal_y")
+_POSES = ("start_x", "start_y", "start_yaw", "goal_x", "goal_y", "goal_yaw")
+_HEADER_ADVICE = "begin the file with a header such as start_x,start_y,start_yaw,goal_x,goal_y"
+
+
+def read_queries(path: str | PathLike[str], world: Map) -> list[Query]:
+    """Return the (start, goal) world poses in a Moving AI scenario (.scen) or a CSV file."""
+    path = Path(path)
+    return _read_cell_centres(path, world) if path.suffix.lower() == ".scen" else _read_table(path)
+
+
+def _read_cell_centres(path: Path, world: Map) -> list[Query]:
+    scenario = read_scenario(path)
+    if scenario.shape != world.shape:
+        raise InputError(
+            f"{path} is for a map of {scenario.shape[1]} x {scenario.shape[0]} cells, "
+            f"not {world.shape[1]} x {world.shape[0]}; give the map that it was made for"
+        )
+    starts, goals = (world.to_world(cells + 0.5).tolist() for cells in (scenario.starts, scenario.goals))
+    return [(tuple(start), tuple(goal)) for start, goal in zip(starts, goals, strict=True)]
+
+
+def _read_table(path: Path) -> list[Query]:
+    columns, rows = _find_columns(path, _read_rows(path))
+    if not rows:
+        raise InputError(f"{path} holds no queries; give one on each line")
+    queries = []
+    for line, values in rows:
+        place = f"{path}, line {line}"
+        # A missing value, or a decimal comma, would shift the others into the wrong columns.
+        if len(values) != len(columns):
+            raise InputError(
+                f"{place} has {len(values)} values for {len(columns)} columns; give one for each"
+            )
+        fields = dict(zip(columns, values, strict=True))
+        queries.append((_parse_pose(place, fields, "start"), _parse_pose(place, fields, "goal")))
+    return queries
+
+
+def _read_rows(path: Path) -> list[_Row]:
+    """Return the rows that are not empty."""
+    text = read_text(path, max_megabytes=100)
+    reader = csv.reader(io.StringIO(text), delimiter=max(";\t,", key=text.count))
+    try:
+        rows = [(reader.line_num, [value.strip() for value in values]) for values in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}; give a CSV file") from error
+    return [(line, values) for line, values in rows if any(values)]
+
+
+def _find_columns(path: Path, rows: list[_Row]) -> tuple[Sequence[str], list[_Row]]:
+    """Return the names of the columns, and the rows of queries."""
+    if not rows:
+        return (), rows
+    line, values = rows[0]
+    if not any(character.isalpha() for character in "".join(values).lower().replace("e", "")):
+        if len(values) not in (len(_POSITIONS), len(_POSES)):
+            raise InputError(f"{path}, line {line} has {len(values)} values, not 4 or 6; {_HEADER_ADVICE}")
+        return _POSITIONS if len(values) == len(_POSITIONS) else _POSES, rows
+    names = [re.sub(r"\W+", "_", value.lower()).strip("_") for value in values]
+    for name in _POSES:
+        if names.count(name) > 1:
+            raise InputError(f"{path} has several columns named {name}; keep one")
+    if missing := [name for name in _POSITIONS if name not in names]:
+        raise InputError(f"{path}, line {line} names no column {', '.join(missing)}; {_HEADER_ADVICE}")
+    return names, rows[1:]
+
+
+def _parse_pose(place: str, fields: dict[str, str], end: str) -> Pose:
+    names = [f"{end}_x", f"{end}_y"]
+    if fields.get(f"{end}_yaw"):
+        names.append(f"{end}_yaw")
+    return tuple(parse_number(f"{place}: {name}", fields[name]) for name in names)
