@@ -1,0 +1,1 @@
+"""Measuring the planner: an independent path checker, references, peers, suites and reports."""

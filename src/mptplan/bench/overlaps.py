@@ -1,0 +1,115 @@
+"""Where a moving robot overlaps blocked cells, by brute force over every cell near its path.
+
+Lengths are in cells. The shape is shrunk by the overlap allowed, and must then touch nothing.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import shapely
+
+from mptplan.bench.arcs import Arcs, split_segments
+
+# Says which cells, each named by its lowest corner as a complex number, are blocked.
+IsBlocked = Callable[[np.ndarray], np.ndarray]
+
+CORNERS = np.array([0, 1, 1 + 1j, 1j])
+CENTRE = 0.5 + 0.5j
+
+
+def disc_overlaps(is_blocked: IsBlocked, segments: np.ndarray, radius: float, allowed: float) -> np.ndarray:
+    """Return the cells that a disc overlaps along a path."""
+    arcs, _, cells = _arcs_beside_cells(is_blocked, segments, radius)
+    if radius <= allowed:
+        return _point_overlaps(is_blocked, arcs, cells, allowed)
+    radius -= allowed
+    # The centre must stay out of the cell grown by the radius: two crossed boxes and four round corners.
+    hit = _enters_box(arcs, cells - radius, cells + 1 + 1j + radius)
+    hit |= _enters_box(arcs, cells - 1j * radius, cells + 1 + 1j + 1j * radius)
+    for corner in cells + CORNERS[:, None]:
+        hit |= arcs.distance_to(corner) < radius
+    return cells[hit]
+
+
+def _point_overlaps(is_blocked: IsBlocked, arcs: Arcs, cells: np.ndarray, allowed: float) -> np.ndarray:
+    hit = np.zeros(len(cells), bool)
+    margin = allowed * (1 + 1j)
+    # Neighbouring cells are merged before they are shrunk, so that no seam opens between them.
+    for block in ([0], [0, 1], [0, 1j], [0, 1, 1j, 1 + 1j]):
+        solid = is_blocked(cells[:, None] + block).all(axis=1)
+        hit |= solid & _enters_box(arcs, cells + margin, cells + block[-1] + 1 + 1j - margin)
+    return cells[hit]
+
+
+def diagonal_leaks(is_blocked: IsBlocked, segments: np.ndarray, allowed: float) -> np.ndarray:
+    """Return the points where a path passes between two cells that meet diagonally. Turning back is legal."""
+    path, _ = split_segments(segments)
+    travelled = np.concatenate([[0], np.cumsum(abs(path.velocity))])
+    arcs, _, cells = _arcs_beside_cells(is_blocked, segments, 0.0)
+    leaks = set()
+    for diagonal in (1 + 1j, -1 + 1j):
+        points = cells + CENTRE + diagonal / 2
+        touched = arcs.distance_to(points) < 2 * allowed
+        for point in set(points[touched & is_blocked(cells + diagonal)]):
+            shares = path.nearest_share(point)
+            for visit in np.flatnonzero(path.distance_to(point) < 2 * allowed):
+                around = (
+                    travelled[visit] + shares[visit] * abs(path.velocity[visit]) + np.array([-1e-3, 1e-3])
+                )
+                place = np.interp(around, travelled, np.arange(len(travelled)))
+                index = np.minimum(place.astype(int), len(shares) - 1)
+                sides = ((path.take(index).at(place - index) - point) / diagonal).imag
+                if sides.min() < -2 * allowed and sides.max() > 2 * allowed:
+                    leaks.add(point)
+    return np.array(list(leaks))
+
+
+def footprint_overlaps(
+    is_blocked: IsBlocked, segments: np.ndarray, footprint: np.ndarray, allowed: float
+) -> np.ndarray:
+    """Return the cells that a polygon overlaps along a path."""
+    shape = shapely.Polygon(footprint).buffer(-allowed, join_style="mitre")
+    vertices = shapely.get_coordinates(shape) @ [1, 1j]
+    arcs, yaws, cells = _arcs_beside_cells(is_blocked, segments, abs(vertices).max())
+    facing = np.exp(1j * yaws)[:, None]
+    body = arcs.take(np.s_[:, None])
+    corners = cells[:, None] + CORNERS
+    corners_seen = (corners - body.start) / facing
+    hit = np.zeros(len(cells), bool)
+    for x, y, *_ in segments:
+        here = arcs.start == complex(x, y)
+        squares = shapely.polygons(np.stack([corners_seen[here].real, corners_seen[here].imag], axis=-1))
+        hit[here] |= shapely.intersects(shape, squares)
+
+    # Any later overlap begins with a vertex crossing a cell's edge, or a cell's corner crossing the outline.
+    corner_arcs = Arcs(corners_seen, -body.velocity / facing - 1j * body.turn * corners_seen, -body.turn)
+    for vertex, following in pairwise(vertices):
+        arm = vertex * facing
+        vertex_arcs = Arcs(body.start + arm, body.velocity + 1j * body.turn * arm, body.turn)
+        hit |= vertex_arcs.crosses(corners, np.roll(corners, 1, axis=1)).any(axis=1)
+        hit |= corner_arcs.crosses(vertex, following).any(axis=1)
+    return cells[hit]
+
+
+def _arcs_beside_cells(
+    is_blocked: IsBlocked, segments: np.ndarray, reach: float
+) -> tuple[Arcs, np.ndarray, np.ndarray]:
+    """Pair each short piece of the path, and its first yaw, with every blocked cell within reach."""
+    longest = max(4.0, reach / 2)
+    arcs, yaws = split_segments(segments, longest)
+    window = reach + longest / 2 + 1.5
+    steps = np.arange(-int(window), int(window) + 1)
+    offsets = (steps + 1j * steps[:, None]).ravel()
+    middles = arcs.at(0.5)
+    cells = (np.floor(middles.real) + 1j * np.floor(middles.imag))[:, None] + offsets[abs(offsets) <= window]
+    piece, place = np.nonzero(is_blocked(cells))
+    near = arcs.take(piece).distance_to(cells[piece, place] + CENTRE) < reach + 0.75
+    return arcs.take(piece[near]), yaws[piece[near]], cells[piece, place][near]
+
+
+def _enters_box(arcs: Arcs, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    x, y = arcs.start.real, arcs.start.imag
+    inside = (low.real <= x) & (x <= high.real) & (low.imag <= y) & (y <= high.imag)
+    corners = np.array([low, high.real + 1j * low.imag, high, low.real + 1j * high.imag])
+    return inside | arcs.crosses(corners, np.roll(corners, 1, axis=0)).any(axis=0)
