@@ -41,7 +41,8 @@ def read_map(path: Path, resolution: float) -> Map:
     header = _HEADER.match(text)
     if header is None:
         raise InputError(
-            f"{path} lacks a Moving AI header; begin it with the lines `type octile`, `height H`, `width W`, `map`"
+            f"{path} lacks a Moving AI header; "
+            "begin it with the lines `type octile`, `height H`, `width W`, `map`"
         )
     height, width = map(int, header.groups())
     require_size(str(path), height, width)
