@@ -19,7 +19,7 @@ def maze(rng: np.random.Generator, shape: Shape) -> Cells:
     wall = max(canvas.thinnest_wall, min(wall, pitch - _NARROWEST_PASSAGE))
     # The outer wall is anything from whole to absent.
     bounds = canvas.bounds.inset(wall * dice.choice((0.5, 0.5, -0.5, dice.uniform(-0.5, 1.0))))
-    cols, rows = bounds.count_tiles(pitch)
+    cols, rows = bounds.count_tiles(pitch, least=2)
     unevenness = dice.sometimes(0.35, 0.1, 0.4) * (pitch - wall - _NARROWEST_PASSAGE)
     xs = _wall_positions(dice, bounds.left, bounds.right, cols, unevenness)
     ys = _wall_positions(dice, bounds.bottom, bounds.top, rows, unevenness)
