@@ -138,8 +138,7 @@ def _checked_frame(resolution: float, origin: Sequence[float]) -> tuple[float, t
         pose = np.empty(0)
     if pose.shape not in ((2,), (3,)) or not np.isfinite(pose).all():
         raise InputError(f"origin is {reprlib.repr(origin)}; give finite numbers (x, y) or (x, y, yaw)")
-    x, y, yaw, *_ = *pose.tolist(), 0.0
-    return resolution, (x, y, yaw)
+    return resolution, (float(pose[0]), float(pose[1]), float(pose[2]) if pose.size == 3 else 0.0)
 
 
 def _checked_grid(name: str, cells: ArrayLike) -> NDArray[Any]:

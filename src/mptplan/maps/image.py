@@ -94,5 +94,6 @@ def _split_channels(image: Image.Image) -> tuple[Image.Image, Image.Image | None
         return shades, Image.fromarray((levels != image.info["transparency"]) * np.uint8(255))
     if not image.has_transparency_data:
         return image.convert("L"), None
-    image = image.convert("RGBA")
+    if image.mode not in ("LA", "RGBA"):
+        image = image.convert("RGBA")
     return image.convert("L"), image.getchannel("A")

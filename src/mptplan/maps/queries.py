@@ -18,6 +18,8 @@ _Row = tuple[int, list[str]]  # A line number, and the values there.
 
 _POSITIONS = ("start_x", "start_y", "goal_x", "goal_y")
 _POSES = ("start_x", "start_y", "start_yaw", "goal_x", "goal_y", "goal_yaw")
+_NUMBER_START = re.compile(r"[-+]?\.?\d")
+_HEADING_NAME = re.compile("yaw|theta|heading|angle")
 _HEADER_ADVICE = "begin the file with a header such as start_x,start_y,start_yaw,goal_x,goal_y"
 
 
@@ -58,7 +60,9 @@ def _read_table(path: Path) -> list[Query]:
 def _read_rows(path: Path) -> list[_Row]:
     """Return the rows that are not empty."""
     text = read_text(path, max_megabytes=100)
-    reader = csv.reader(io.StringIO(text), delimiter=max(";\t,", key=text.count))
+    first_line = text.lstrip().partition("\n")[0]
+    delimiter = next((mark for mark in ";," if mark in first_line), "\t")
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [value.strip() for value in values]) for values in reader]
     except csv.Error as error:
@@ -71,17 +75,31 @@ def _find_columns(path: Path, rows: list[_Row]) -> tuple[Sequence[str], list[_Ro
     if not rows:
         return (), rows
     line, values = rows[0]
-    if not any(character.isalpha() for character in "".join(values).lower().replace("e", "")):
-        if len(values) not in (len(_POSITIONS), len(_POSES)):
-            raise InputError(f"{path}, line {line} has {len(values)} values, not 4 or 6; {_HEADER_ADVICE}")
-        return _POSITIONS if len(values) == len(_POSITIONS) else _POSES, rows
+    place = f"{path}, line {line}"
+    if not any(_NUMBER_START.match(value) for value in values):
+        return _parse_header(place, values), rows[1:]
+    for columns in (_POSITIONS, _POSES):
+        if len(values) == len(columns):
+            return columns, rows
+        # Some exporters end every line with a separator.
+        if len(values) == len(columns) + 1 and not any(row[-1] for _, row in rows):
+            return (*columns, ""), rows
+    raise InputError(f"{place} has {len(values)} values, not 4 or 6; {_HEADER_ADVICE}")
+
+
+def _parse_header(place: str, values: list[str]) -> list[str]:
     names = [re.sub(r"\W+", "_", value.lower()).strip("_") for value in values]
-    for name in _POSES:
-        if names.count(name) > 1:
-            raise InputError(f"{path} has several columns named {name}; keep one")
+    for name in names:
+        if name in _POSES and names.count(name) > 1:
+            raise InputError(f"{place} names the column {name} twice; keep one")
+        # Ignoring it like any other column would plan for the wrong heading.
+        if name not in _POSES and _HEADING_NAME.search(name) and not {"start_yaw", "goal_yaw"} <= {*names}:
+            raise InputError(
+                f"{place} names a column {name}; give headings in radians, as start_yaw and goal_yaw"
+            )
     if missing := [name for name in _POSITIONS if name not in names]:
-        raise InputError(f"{path}, line {line} names no column {', '.join(missing)}; {_HEADER_ADVICE}")
-    return names, rows[1:]
+        raise InputError(f"{place} names no column {', '.join(missing)}; {_HEADER_ADVICE}")
+    return names
 
 
 def _parse_pose(place: str, fields: dict[str, str], end: str) -> Pose:

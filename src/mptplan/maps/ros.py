@@ -1,6 +1,7 @@
 """The YAML file that describes a ROS map."""
 
 import reprlib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,18 @@ from mptplan.maps.text import parse_number, read_text
 
 _REQUIRED_KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
 _TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class _Loader(yaml.BaseLoader):
+    """Builds only strings, lists and dicts. PyYAML's other loaders take 5e-2 for a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        # Parsers differ on which of the two values counts.
+        if len(mapping) < len(node.value):
+            ((key, _),) = Counter(key.value for key, _ in node.value).most_common(1)
+            raise yaml.YAMLError(f"{key} is given twice")
+        return mapping
 
 
 def read_map(path: Path) -> Map:
@@ -33,8 +46,7 @@ def read_map(path: Path) -> Map:
 def _read_fields(path: Path) -> dict[str, Any]:
     text = read_text(path, max_megabytes=1)
     try:
-        # This loader builds only strings, lists and dicts. The others take 5e-2 for a word.
-        fields = yaml.load(text, yaml.BaseLoader)
+        fields = yaml.load(text, _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         reason = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise InputError(f"{path} is not valid YAML ({reason}); correct it") from error
