@@ -1,0 +1,49 @@
+"""A robot's shape in cells, as the kernels see it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan import polygon
+from mptplan.robot import Robot
+
+# Shapes are shrunk by this many metres, so that touching is free and every contact is a collision.
+SLACK = 5e-9
+MOST_PROBES = 48
+
+
+class Shape(NamedTuple):
+    """A disc about the origin when `outline` is empty, and otherwise that polygon."""
+
+    outline: NDArray[np.float64]
+    # The disc's radius, or the half-width of the polygon's outline. It is never zero, which keeps a point
+    # from slipping between blocked cells.
+    radius: float
+    # Points on the outline, and how far the rest of the outline is from the nearest of them.
+    probes: NDArray[np.float64]
+    probe_radius: float
+    # The outline's greatest distance from the origin: how fast turning moves it. Zero for a disc.
+    swing: float
+    # The largest disc inside the shape.
+    core_x: float
+    core_y: float
+    core_radius: float
+    # A length too small to matter.
+    hairline: float
+
+
+def shape_in_cells(robot: Robot, resolution: float) -> Shape:
+    slack = SLACK / resolution
+    hairline = max(slack / 10, 1e-10)
+    if robot.radius is not None:
+        radius = max(robot.radius / resolution - slack, hairline)
+        return Shape(np.empty((0, 2)), radius, np.empty((0, 2)), 0.0, 0.0, 0.0, 0.0, radius, hairline)
+    outline = polygon.shrink(np.array(robot.footprint) / resolution, slack + hairline)
+    spacing = max(1.5, polygon.perimeter(outline) / MOST_PROBES)
+    swing = float(np.linalg.norm(outline, axis=1).max())
+    core_x, core_y, core_radius = polygon.largest_disc(outline)
+    probes = polygon.outline_points(outline, spacing)
+    return Shape(
+        outline, hairline, probes, spacing / 2, swing, core_x, core_y, max(core_radius, hairline), hairline
+    )

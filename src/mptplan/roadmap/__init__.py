@@ -1,0 +1,1 @@
+"""The robot's free space as a pyramid of small graphs that keep every door and thin wall."""
