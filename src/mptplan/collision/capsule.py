@@ -51,7 +51,15 @@ def capsule_is_clear(grid: BitGrid, ax: float, ay: float, bx: float, by: float, 
 
 @routine
 def _right_edge(
-    ax: float, ay: float, bx: float, by: float, radius: float, side_x: float, side_y: float, slope: float, row: int
+    ax: float,
+    ay: float,
+    bx: float,
+    by: float,
+    radius: float,
+    side_x: float,
+    side_y: float,
+    slope: float,
+    row: int,
 ) -> float:
     """Return the capsule's greatest x in a row: it lies at the height nearest its rightmost end."""
     y = min(max(by if bx > ax else ay, float(row)), row + 1.0)

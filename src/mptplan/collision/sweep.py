@@ -45,7 +45,9 @@ def pose_is_free(obstacles: Obstacles, shape: Shape, pose: Pose) -> bool:
     if shape.swing == 0.0:
         return line_is_free(obstacles, pose[0], pose[1], pose[0], pose[1], shape.radius)
     frame = _frame(pose)
-    return _outline_is_free(obstacles, shape, frame, shape.radius) and not _encloses_cell(obstacles, shape, frame)
+    return _outline_is_free(obstacles, shape, frame, shape.radius) and not _encloses_cell(
+        obstacles, shape, frame
+    )
 
 
 @routine

@@ -15,7 +15,9 @@ Entry = tuple[int, float, float]
 
 
 @routine
-def _entry(pieces: Pieces, labels: Indices, obstacles: Obstacles, radius: float, point: Point, wanted: int) -> Entry:
+def _entry(
+    pieces: Pieces, labels: Indices, obstacles: Obstacles, radius: float, point: Point, wanted: int
+) -> Entry:
     """Return a near free centre in sight of the point, in the wanted component if that is not -1."""
     x, y = point
     col, row = math.floor(x), math.floor(y)

@@ -137,7 +137,12 @@ def _root(parent: Indices, node: int) -> int:
 
 @kernel
 def _describe_groups(
-    fine: Level, parent: Indices, obstacles: Obstacles, radius: float, coarse: Level, sums: NDArray[np.float64]
+    fine: Level,
+    parent: Indices,
+    obstacles: Obstacles,
+    radius: float,
+    coarse: Level,
+    sums: NDArray[np.float64],
 ) -> None:
     """Give each group its tile, its area, and the member's point that is clear and near the centroid."""
     for node in range(len(parent)):

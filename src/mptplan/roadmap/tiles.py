@@ -90,7 +90,12 @@ def piece_at(pieces: Pieces, col: int, row: int) -> int:
 
 @kernel
 def describe_pieces(
-    pieces: Pieces, clearance: Clearance, roomy: float, tiles: Indices, points: NDArray[np.float32], areas: Indices
+    pieces: Pieces,
+    clearance: Clearance,
+    roomy: float,
+    tiles: Indices,
+    points: NDArray[np.float32],
+    areas: Indices,
 ) -> None:
     """Give each piece its tile, its area, and a cell centre that is central and, up to `roomy`, clear."""
     rows, cols = pieces.free.shape
@@ -145,7 +150,9 @@ def join_pieces(pieces: Pieces, obstacles: Obstacles, radius: float, pairs: Indi
                     x, y = col * TILE + (bit & 7), row * TILE + (bit >> 3)
                     low_x, high_x = x + 1 - rising, x + rising
                     if line_is_free(obstacles, low_x + 0.5, y + 0.5, high_x + 0.5, y + 1.5, radius):
-                        count = _record(pairs, count, piece_at(pieces, low_x, y), piece_at(pieces, high_x, y + 1))
+                        count = _record(
+                            pairs, count, piece_at(pieces, low_x, y), piece_at(pieces, high_x, y + 1)
+                        )
     return count
 
 

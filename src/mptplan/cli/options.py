@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+import argparse
+
+from mptplan.robot import MOTIONS, Robot
+
+
+def add_robot_options(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+    group = parser.add_argument_group("robot")
+    shape = group.add_mutually_exclusive_group(required=required)
+    shape.add_argument("--radius", type=float, metavar="R", help="a disc's radius in metres")
+    shape.add_argument("--footprint", metavar="'[[x, y], ...]'", help="a polygon in metres, x forward")
+    group.add_argument("--motion", choices=MOTIONS, default="holonomic", help="default: holonomic")
+    group.add_argument("--turning-radius", type=float, metavar="R", help="a car's tightest turn in metres")
+    group.add_argument("--reverse-penalty", type=float, metavar="P", help="extra cost of a metre in reverse")
+    group.add_argument(
+        "--cusp-penalty", type=float, default=0.0, metavar="M", help="cost of a change of direction in metres"
+    )
+
+
+def robot_from(arguments: argparse.Namespace) -> Robot:
+    return Robot(
+        arguments.radius,
+        arguments.footprint,
+        arguments.motion,
+        arguments.turning_radius,
+        reverse_penalty=arguments.reverse_penalty,
+        cusp_penalty=arguments.cusp_penalty,
+    )
