@@ -1,6 +1,11 @@
 """Motion Planning Transformers: a fast, exact global planner for occupancy maps."""
 
 from mptplan.errors import InputError
+from mptplan.guides.proposal import Guide, Proposal, Query
 from mptplan.maps import Map, load_map
+from mptplan.planner import Planner
+from mptplan.result import Result
+from mptplan.robot import Robot
+from mptplan.status import Status
 
-__all__ = ["InputError", "Map", "load_map"]
+__all__ = ["Guide", "InputError", "Map", "Planner", "Proposal", "Query", "Result", "Robot", "Status", "load_map"]

@@ -17,6 +17,9 @@ from mptplan.roadmap.access import Entry, Point, find_entries
 from mptplan.roadmap.pyramid import Roadmap, build_roadmap
 from mptplan.roadmap.tiles import pack_tiles
 from mptplan.robot import Robot
+from mptplan.space import Space
+from mptplan.collision.fence import NO_FENCE
+from mptplan.motion.models import motion_in_cells
 
 MAX_REACH = 500
 # Clearance is measured this many cells beyond the robot. More would lengthen strides and preparation.
@@ -29,8 +32,7 @@ class Scene:
     robot: Robot
     # The cells that block this robot.
     blocked: NDArray[np.bool_]
-    shape: Shape
-    obstacles: Obstacles
+    space: Space
     # Where the largest disc inside the robot can certainly go.
     roadmap: Roadmap
 
@@ -47,7 +49,16 @@ class Scene:
         clearance, free = measure_clearance(blocked, math.ceil(reach) + STRIDE, shape.core_radius)
         obstacles = Obstacles(pack_cells(blocked), clearance)
         roadmap = build_roadmap(pack_tiles(free), obstacles, shape.core_radius)
-        return cls(world, robot, blocked, shape, obstacles, roadmap)
+        space = Space(obstacles, shape, motion_in_cells(robot, world.resolution), NO_FENCE)
+        return cls(world, robot, blocked, space, roadmap)
+
+    @property
+    def shape(self) -> Shape:
+        return self.space.shape
+
+    @property
+    def obstacles(self) -> Obstacles:
+        return self.space.obstacles
 
     @cached_property
     def possible(self) -> Roadmap:

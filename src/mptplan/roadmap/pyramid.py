@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mptplan.collision.clearance import centre_clearance
 from mptplan.collision.disc import Obstacles
 from mptplan.jit import kernel, routine
+from mptplan.roadmap.access import Entry
 from mptplan.roadmap.tiles import TILE, Boards, Indices, Pieces, describe_pieces, join_pieces, split_tiles
 
 # Room beyond the robot's radius, in tiles, past which a node's point gains nothing from being clearer.
@@ -44,6 +45,10 @@ class Roadmap:
         for parents in self.parents[:level]:
             piece = parents.item(piece)
         return piece
+
+    def joins(self, start: Entry, goal: Entry) -> bool:
+        labels = self.components[0]
+        return min(start[0], goal[0]) >= 0 and labels.item(start[0]) == labels.item(goal[0])
 
 
 def build_roadmap(free: Boards, obstacles: Obstacles, radius: float) -> Roadmap:

@@ -1,0 +1,149 @@
+"""The quick answers: whether start and goal are free and can be joined, and where to aim if not."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.collision.sweep import core_centre, pose_is_free
+from mptplan.guides.proposal import Query
+from mptplan.jit import kernel, routine
+from mptplan.motion.segments import Pose
+from mptplan.roadmap.access import Point
+from mptplan.roadmap.pyramid import Roadmap
+from mptplan.roadmap.tiles import TILE, Indices, Pieces, piece_at
+from mptplan.scene import Scene
+from mptplan.space import Space
+from mptplan.status import Status
+
+# How many headings a footprint tries at a goal that leaves its heading open.
+HEADINGS = 360
+
+
+def settle_ends(scene: Scene, start: Pose, wish: Pose, tolerance: float, yaw_tolerance: float) -> Query | Status:
+    """Return a query whose goal is `wish` or, failing that, a free pose within tolerance; or why not."""
+    if not _on_map(scene, start):
+        return Status.START_OUTSIDE
+    if not (starts := list(_free_versions(scene, start))):
+        return Status.START_BLOCKED
+    goals = list(_free_versions(scene, wish)) if _on_map(scene, wish) else []
+    queries = []
+    for free_start, start_core in starts:
+        for goal, goal_core in goals:
+            query = Query(scene, free_start, goal, *scene.entries(start_core, goal_core))
+            if scene.roadmap.joins(query.start_entry, query.goal_entry):
+                return query
+            queries.append(query)
+    start, start_core = starts[0]
+    entry = scene.entries(start_core, start_core)[0]
+    if tolerance and entry[0] >= 0 and (near := _stand_in(scene, wish, tolerance, scene.roadmap.components[0].item(entry[0]))):
+        return Query(scene, start, near[0], *scene.entries(start_core, near[1]))
+    if not goals:
+        if not (tolerance and (near := _stand_in(scene, wish, tolerance, -1))):
+            return Status.GOAL_BLOCKED if _on_map(scene, wish) else Status.GOAL_OUTSIDE
+        queries.append(Query(scene, start, near[0], *scene.entries(start_core, near[1])))
+    # Unless the last heading is fixed, the core can end anywhere round the origin.
+    fixed = goals and not math.isnan(wish[2]) and not yaw_tolerance
+    centre = goals[0][1] if fixed else wish[:2]
+    reach = tolerance + (0.0 if fixed else math.hypot(scene.shape.core_x, scene.shape.core_y))
+    for _, start_core in starts:
+        for point in [centre, *(core for _, core in goals[1:])]:
+            if _may_reach(scene.possible, scene.space, start_core, point, reach + 4 * scene.shape.hairline):
+                return queries[0]
+    return Status.NO_PATH
+
+
+def _on_map(scene: Scene, pose: Pose) -> bool:
+    """A footprint's origin may lie outside its outline, and so off the map."""
+    rows, cols = scene.blocked.shape
+    margin = 10 * scene.shape.hairline
+    if -margin <= pose[0] <= cols + margin and -margin <= pose[1] <= rows + margin:
+        return True
+    return abs(pose[0]) + abs(pose[1]) < 1e6 and _free_core(scene.space, pose)[0]
+
+
+def _free_versions(scene: Scene, pose: Pose) -> Iterator[tuple[Pose, Point]]:
+    """Yield the pose, with its core's centre, if it is free.
+
+    A point has a hairline's radius, so one that touches a wall is moved off it by less than the allowed
+    overlap. Where two blocked cells meet diagonally it has two sides to choose from.
+    """
+    free, x, y = _free_core(scene.space, pose)
+    if free:
+        yield pose, (x, y)
+    elif not scene.shape.swing and scene.shape.radius < 10 * scene.shape.hairline:
+        nudge = scene.shape.radius + 2 * scene.shape.hairline
+        for dx, dy in ((nudge, nudge), (-nudge, -nudge), (nudge, -nudge), (-nudge, nudge)):
+            moved = pose[0] + dx, pose[1] + dy, pose[2]
+            if _free_core(scene.space, moved)[0]:
+                yield moved, moved[:2]
+
+
+def _stand_in(scene: Scene, wish: Pose, tolerance: float, component: int) -> tuple[Pose, Point] | None:
+    """Return the free pose nearest `wish` within tolerance, in a component or in any for -1."""
+    roadmap, found = scene.roadmap, np.empty(2)
+    # A centre a little beyond the tolerance may lead to a free position within it.
+    if not _nearest_cell(roadmap.pieces, roadmap.components[0], component, scene.space, wish, tolerance + 2, True, found):
+        return None
+    x, y = found.tolist()
+    gap = math.hypot(wish[0] - x, wish[1] - y)
+    share = max(gap - tolerance * (1 - 1e-9), 0.0) / gap if gap else 0.0
+    pose = x + (wish[0] - x) * share, y + (wish[1] - y) * share, wish[2]
+    free, core_x, core_y = _free_core(scene.space, pose)
+    piece = scene.entries((core_x, core_y), (core_x, core_y))[0][0]
+    if free and piece >= 0 and component in (-1, roadmap.components[0].item(piece)):
+        return pose, (core_x, core_y)
+    return None
+
+
+def _may_reach(possible: Roadmap, space: Space, start: Point, goal: Point, reach: float) -> bool:
+    piece = piece_at(possible.pieces, int(start[0]), int(start[1]))
+    labels = possible.components[0]
+    return piece < 0 or _nearest_cell(possible.pieces, labels, labels.item(piece), space, (*goal, 0.0), reach, False, np.empty(2))
+
+
+@kernel
+def _free_core(space: Space, pose: Pose) -> tuple[bool, float, float]:
+    """Return whether a pose is free, at some heading if it has none, and then where its core is."""
+    open_heading = math.isnan(pose[2])
+    for index in range(HEADINGS if open_heading and space.shape.swing else 1):
+        # Stepping by a prime spreads the first tries round the circle.
+        turned = pose[0], pose[1], (index * 47 % HEADINGS) * math.tau / HEADINGS if open_heading else pose[2]
+        if pose_is_free(space.obstacles, space.shape, turned):
+            x, y = core_centre(space.shape, turned)
+            return True, x, y
+    return False, pose[0], pose[1]
+
+
+@kernel
+def _nearest_cell(
+    pieces: Pieces, labels: Indices, component: int, space: Space, wish: Pose, reach: float, standing: bool, found: NDArray[np.float64]
+) -> bool:
+    """Find the cell of a component, or of any for -1, whose square comes nearest `wish` within reach.
+
+    With `standing` the robot must be free with its core on the cell's centre, and its origin is found.
+    """
+    x, y = core_centre(space.shape, wish) if standing else (wish[0], wish[1])
+    rows, cols = pieces.free.shape
+    any_found = False
+    for tile_row in range(int(max(y - reach - 1, 0.0) / TILE), int(min((y + reach) / TILE + 1, rows))):
+        for tile_col in range(int(max(x - reach - 1, 0.0) / TILE), int(min((x + reach) / TILE + 1, cols))):
+            if _gap(x, y, tile_col * TILE, tile_row * TILE, TILE) > reach:
+                continue
+            tile = tile_row * cols + tile_col
+            for piece in range(pieces.first[tile], pieces.first[tile + 1]):
+                for bit in range(TILE * TILE if component in (-1, labels[piece]) else 0):
+                    col, row = tile_col * TILE + bit % TILE, tile_row * TILE + bit // TILE
+                    gap = _gap(x, y, col, row, 1)
+                    if not (pieces.boards[piece] >> bit) & 1 or gap > reach:
+                        continue
+                    pose = col + 0.5 + wish[0] - x, row + 0.5 + wish[1] - y, wish[2]
+                    if not standing or _free_core(space, pose)[0]:
+                        any_found, reach, found[0], found[1] = True, gap, pose[0], pose[1]
+    return any_found
+
+
+@routine
+def _gap(x: float, y: float, col: int, row: int, side: int) -> float:
+    return math.hypot(max(col - x, x - col - side, 0.0), max(row - y, y - row - side, 0.0))

@@ -1,0 +1,120 @@
+"""A guide's proposal made ready for search: with patches at both ends, and widened until it joins them."""
+
+import math
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.collision.capsule import pack_cells
+from mptplan.collision.fence import Fence
+from mptplan.errors import InputError
+from mptplan.guides.proposal import Proposal, Query
+from mptplan.heap import pop, push
+from mptplan.jit import kernel
+from mptplan.roadmap.focus import NO_HEADINGS, Focus, node_probability
+from mptplan.roadmap.pyramid import Level
+from mptplan.roadmap.tiles import TILE
+from mptplan.roadmap.wave import STAMP, Wave, new_wave, start_wave
+from mptplan.scratch import scratch
+
+Value = TypeVar("Value", bound=np.generic)
+
+THRESHOLD = 0.5
+# The anchors within this many cells of either end always belong to the region.
+END_PATCH = 6
+
+
+class Region:
+    def __init__(self, proposal: Proposal, query: Query, use_headings: bool = True) -> None:
+        """The region copies what it needs, so a result that keeps it keeps no prepared map alive."""
+        probability, patch, row, col, headings = _checked(proposal)
+        ends = [
+            [(math.floor(at) + reach - first) // patch for at, first in ((y, row), (x, col)) for reach in (-END_PATCH, END_PATCH)]
+            for x, y, _ in (query.start, query.goal)
+        ]
+        # The window grows to hold both patches. fmax turns a NaN into 0.
+        rows, cols = probability.shape
+        below, left = max(0, -ends[0][0], -ends[1][0]), max(0, -ends[0][2], -ends[1][2])
+        size = below + max(rows, ends[0][1] + 1, ends[1][1] + 1), left + max(cols, ends[0][3] + 1, ends[1][3] + 1)
+        window = np.s_[below : below + rows, left : left + cols]
+        grown, directions = np.zeros(size, np.float32), NO_HEADINGS
+        np.fmax(probability, 0, out=grown[window])
+        for low_row, high_row, low_col, high_col in ends:
+            grown[below + low_row : below + high_row + 1, left + low_col : left + high_col + 1] = 1
+        if headings is not None and use_headings:
+            directions = np.zeros((*size, 2), np.float32)
+            np.copyto(directions[window], headings, where=np.abs(headings) < 2)
+        self.focus = Focus(grown, patch, row - below * patch, col - left * patch, directions, THRESHOLD)
+        # Whether a search has looked beyond the region because that does not join start and goal.
+        self.widened = False
+
+    @cached_property
+    def fence(self) -> Fence:
+        return Fence(pack_cells(self.focus.probability < THRESHOLD), *self.focus[1:4])
+
+    def joining_threshold(self, query: Query) -> float:
+        """Return the highest threshold, up to THRESHOLD, at which the region joins start and goal."""
+        roadmap, start, goal = query.scene.roadmap, query.start_entry, query.goal_entry
+        if min(start[0], goal[0]) < 0:
+            return 0.0
+        level = min(max(self.focus.patch // TILE, 1).bit_length(), len(roadmap.levels)) - 1
+        source, target = roadmap.ancestor(start[0], level), roadmap.ancestor(goal[0], level)
+        wave = scratch(new_wave, len(roadmap.pieces.boards))
+        return _bottleneck(roadmap.levels[level], self.focus, wave, source, target)
+
+    def at(self, threshold: float) -> Focus:
+        return Focus(*self.focus[:5], threshold)
+
+    def proposed_poses(self) -> NDArray[np.float64]:
+        probability, patch, row, col, headings, _ = self.focus
+        if not headings.size:
+            return np.empty((0, 3))
+        rows, cols = np.nonzero((probability >= THRESHOLD) & headings.any(axis=2))
+        cos, sin = headings[rows, cols].T
+        return np.column_stack([col + (cols + 0.5) * patch, row + (rows + 0.5) * patch, np.arctan2(sin, cos)])
+
+    def spread_over_cells(self, anchors: NDArray[Value], shape: tuple[int, int]) -> NDArray[Value]:
+        """Give each cell of a map its anchor's value, and zero beyond the window."""
+        patch, row, col = self.focus[1:4]
+        rows, cols = (
+            ((np.arange(cells) - first) // patch).clip(-1, count)
+            for cells, first, count in zip(shape, (row, col), anchors.shape, strict=True)
+        )
+        return np.pad(anchors, ((0, 1), (0, 1))).take(cols, axis=1).take(rows, axis=0)
+
+
+def _checked(proposal: Proposal) -> Proposal:
+    if not isinstance(proposal, Proposal):
+        raise InputError(f"the guide returned a {type(proposal).__name__}; return an mptplan.Proposal")
+    probability = np.asarray(proposal.probability, np.float32)
+    if probability.ndim != 2 or proposal.patch < 1:
+        raise InputError(
+            f"the guide proposed shape {probability.shape} and patch {proposal.patch}; give a 2-D array and a "
+            "patch of 1 or more"
+        )
+    if proposal.headings is not None and np.shape(proposal.headings) != (*probability.shape, 2):
+        raise InputError(
+            f"the guide's headings have shape {np.shape(proposal.headings)}; give {(*probability.shape, 2)}"
+        )
+    return Proposal(probability, int(proposal.patch), int(proposal.row), int(proposal.col), proposal.headings)
+
+
+@kernel
+def _bottleneck(level: Level, focus: Focus, wave: Wave, source: int, target: int) -> float:
+    """Flood the likeliest nodes first, and return the least probability met on the way to the target."""
+    start_wave(wave, source, target, (0.0, 0.0), (0.0, 0.0))
+    least, wave.costs[source] = focus.threshold, 1.0
+    while wave.heap[0] and least > 0.0:
+        node = pop(wave.heap)
+        least = min(least, wave.costs[node])
+        if node == target:
+            return least
+        for link in range(level.spans[node, 0], level.spans[node, 1]):
+            other = int(level.links[link])
+            if wave.marks[other] != wave.state[STAMP]:
+                probability = 1.0 if other == target else node_probability(focus, level, other)
+                wave.marks[other], wave.costs[other] = wave.state[STAMP], probability
+                push(wave.heap, 1e4 * max(focus.threshold - probability, 0.0), other)
+    return 0.0

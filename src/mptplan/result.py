@@ -1,0 +1,125 @@
+"""What a call to `plan` gives back. Large members are built when they are read."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.errors import require_number
+from mptplan.guides.region import THRESHOLD, Region
+from mptplan.maps import Map
+from mptplan.motion.sampling import merge_segments, poses_along, wrap_angles
+from mptplan.motion.segments import COLUMNS, DISTANCE, YAW, Path, advance
+from mptplan.space import path_is_inside
+from mptplan.status import Status
+
+MESSAGES = {
+    Status.SOLVED: "found a path",
+    Status.NO_PATH: "walls, or gaps too narrow for the robot, part the start from the goal",
+    Status.TIMEOUT: "the search found no path, but could not prove that there is none",
+    Status.CANCELLED: "the caller cancelled the search",
+    Status.START_OUTSIDE: "the start lies outside the map",
+    Status.GOAL_OUTSIDE: "the goal lies outside the map",
+    Status.START_BLOCKED: "at the start the robot overlaps an obstacle, unknown space or the map's edge",
+    Status.GOAL_BLOCKED: "at the goal the robot overlaps an obstacle, unknown space or the map's edge",
+}
+
+
+@dataclass(eq=False)
+class Result:
+    """Poses are (x, y, yaw) in the world frame. Without a path, lengths are infinite and arrays empty."""
+
+    status: Status
+    message: str
+    # Metres driven, and those plus the robot's penalties.
+    length: float
+    cost: float
+    # The size of the search tree or graph.
+    vertices: int
+    # The guide that was consulted, or "none".
+    guide: str
+    # Seconds by stage.
+    timings: dict[str, float]
+    # The search's edges as rows of x, y, x, y, if the planner was made with `keep_tree`.
+    tree: NDArray[np.float64] | None = field(repr=False)
+
+    _world: Map = field(repr=False)
+    # The path in cells.
+    _path: Path | None = field(repr=False)
+    # The caller's own start and, if the path ends on it, goal, so that converting them loses nothing.
+    _ends: tuple[tuple[float, ...], tuple[float, ...]] = field(repr=False)
+    _region: Region | None = field(repr=False)
+
+    @cached_property
+    def segments(self) -> NDArray[np.float64]:
+        """One row a line, arc or turn on the spot: its start pose, signed metres driven, and turn."""
+        if self._path is None:
+            return np.empty((0, COLUMNS))
+        segments = merge_segments(self._path).copy()
+        segments[:, :DISTANCE] = self._world.to_world(segments[:, :DISTANCE])
+        segments[:, YAW] = wrap_angles(segments[:, YAW])
+        segments[:, DISTANCE] *= self._world.resolution
+        return segments
+
+    @cached_property
+    def waypoints(self) -> NDArray[np.float64]:
+        """The start, the corners or the joints between curves, and the end."""
+        if self._path is None:
+            return np.empty((0, 3))
+        start, goal = self._ends
+        poses = np.zeros((len(self.segments) + 1, 3))
+        poses[:-1] = self.segments[:, :DISTANCE]
+        if len(self.segments):
+            x, y, yaw, distance, turn = self.segments[-1].tolist()
+            poses[-1] = advance((x, y, yaw), distance, turn)
+            poses[-1, YAW] = wrap_angles(poses[-1, YAW])
+        poses[0, : len(start)] = start
+        poses[-1, : len(goal)] = goal
+        return poses
+
+    @property
+    def directions(self) -> NDArray[np.int8]:
+        """Per segment: 1 forwards, -1 backwards, 0 turning on the spot."""
+        return np.sign(self.segments[:, DISTANCE]).astype(np.int8)
+
+    @property
+    def cusps(self) -> NDArray[np.float64]:
+        """The waypoints at which the robot changes its driving direction."""
+        driven = np.flatnonzero(self.directions)
+        return self.waypoints[driven[1:][np.diff(self.directions[driven]) != 0]]
+
+    def poses(self, step: float, angle_step: float = math.radians(5)) -> NDArray[np.float64]:
+        """Return poses at most `step` metres and `angle_step` radians apart, every waypoint among them.
+
+        A holonomic disc's yaw is its direction of travel, which jumps at corners.
+        """
+        step, angle_step = require_number("step", step, positive=True), require_number("angle_step", angle_step, positive=True)
+        poses = np.vstack([poses_along(self.segments, step, angle_step), self.waypoints[-1:]])
+        poses[:1] = self.waypoints[:1]
+        return poses
+
+    @cached_property
+    def probabilities(self) -> NDArray[np.float32] | None:
+        """The guide's probability at each cell."""
+        return self._region and self._region.spread_over_cells(self._region.focus.probability, self._world.shape)
+
+    @cached_property
+    def region(self) -> NDArray[np.bool_] | None:
+        """The cells that the guide proposed, with the start and goal patches, before any widening."""
+        return self._region and self._region.spread_over_cells(self._region.focus.probability >= THRESHOLD, self._world.shape)
+
+    @cached_property
+    def headings(self) -> NDArray[np.float64]:
+        """The poses that the guide proposed, one for each anchor of the region that has a heading."""
+        return self._world.to_world(self._region.proposed_poses() if self._region else np.empty((0, 3)))
+
+    @cached_property
+    def explored(self) -> bool:
+        """Whether the search had to leave the region."""
+        if self._region is None:
+            return False
+        if self._path is None:
+            return self._region.widened
+        return not path_is_inside(self._region.fence, self._path)

@@ -1,0 +1,38 @@
+"""The planners by name."""
+
+from collections.abc import Callable
+
+from mptplan.errors import InputError
+from mptplan.robot import CARS, Robot
+from mptplan.search.hybrid import hybrid_astar
+from mptplan.search.rrtstar import informed_rrtstar, rrtstar
+from mptplan.search.task import Steps, Task
+from mptplan.search.thetastar import thetastar
+
+Algorithm = Callable[[Task], Steps]
+
+
+def graph_search_for(robot: Robot) -> str:
+    """A disc that need not steer can follow any line, so only the others need headings searched."""
+    return "hybrid-astar" if robot.footprint is not None or robot.motion in CARS else "thetastar"
+
+
+def _auto(task: Task) -> Steps:
+    """Search a graph, then sample if that found nothing or missed the target length."""
+    yield from ALGORITHMS[graph_search_for(task.query.scene.robot)](task)
+    if not task.satisfied and task.proof is None:
+        yield from informed_rrtstar(task)
+
+
+ALGORITHMS: dict[str, Algorithm] = {
+    "auto": _auto,
+    "thetastar": thetastar,
+    "hybrid-astar": hybrid_astar,
+    "rrtstar": rrtstar,
+    "informed-rrtstar": informed_rrtstar,
+}
+
+
+def require_suited(algorithm: str, robot: Robot) -> None:
+    if algorithm in ("thetastar", "hybrid-astar") and algorithm != graph_search_for(robot):
+        raise InputError(f"algorithm {algorithm} does not suit this robot; choose {graph_search_for(robot)} or auto")

@@ -1,0 +1,51 @@
+"""A hash table from bins of poses to the state that first reached each. A row is a key and a state."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.jit import kernel, routine
+from mptplan.motion.segments import Pose
+
+Bins = NDArray[np.int64]
+
+
+def new_bins(rows: int = 4096) -> Bins:
+    return np.zeros((rows, 2), np.int64)
+
+
+def with_room(bins: Bins, entries: int) -> Bins:
+    """Return a table of the same entries that `entries` fill at most half."""
+    if 2 * entries <= len(bins):
+        return bins
+    larger = new_bins(4 * len(bins))
+    _refill(bins, larger)
+    return larger
+
+
+@kernel
+def _refill(bins: Bins, larger: Bins) -> None:
+    for row in range(len(bins)):
+        if bins[row, 0]:
+            slot = find_slot(larger, bins[row, 0])
+            larger[slot, 0], larger[slot, 1] = bins[row, 0], bins[row, 1]
+
+
+@routine
+def bin_key(pose: Pose, side: float, sectors: int, depth: int) -> int:
+    """Return the key, never 0, of a pose's bin. Each depth halves the side and doubles the sectors."""
+    scale, turns = (1 << depth) / side, pose[2] / math.tau
+    sector = int((turns - math.floor(turns)) * (sectors << depth) + 0.5)
+    sector = 0 if sector == sectors << depth else sector
+    return (((int(pose[0] * scale) << 22) + int(pose[1] * scale) << 14) + sector << 3) + depth + 1
+
+
+@routine
+def find_slot(bins: Bins, key: int) -> int:
+    """Return the row that holds a key, or the empty one where it belongs."""
+    mask = len(bins) - 1
+    slot = ((key ^ key >> 29) * 0x2545F4914F6CDD1D >> 32) & mask
+    while bins[np.uint32(slot), 0] != 0 and bins[np.uint32(slot), 0] != key:
+        slot = (slot + 1) & mask
+    return slot

@@ -1,0 +1,180 @@
+"""RRT* (Karaman and Frazzoli, 2011) and Informed RRT* (Gammell, Srinivasa and Barfoot, 2014).
+
+Both use the k nearest neighbours. The goal is no vertex: each new vertex in range tries an edge to it,
+which takes the place of goal bias and lets a goal leave its heading open.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.collision.sweep import pose_is_free
+from mptplan.guides.region import THRESHOLD
+from mptplan.heap import Heap, item_at, pop, push
+from mptplan.jit import kernel, routine
+from mptplan.motion.models import EDGE_SEGMENTS, HOLONOMIC, append_edge
+from mptplan.motion.segments import COLUMNS, DISTANCE, Path, Pose, pose_along, start_of, wrap_angle
+from mptplan.scratch import scratch
+from mptplan.search.dice import Dice
+from mptplan.search.sampler import EXPLORING, Sampler, draw_pose, new_sampler
+from mptplan.search.task import Steps, Task, path_through
+from mptplan.search.tree import PARENT, Tree, add_vertex, branch_to, find_nearest, new_tree, rewire, tree_edges
+from mptplan.space import Space, edge_cost
+
+CAPACITY = 500_000
+BATCH = 48
+# A step is at most this share of the map's diagonal, as in OMPL.
+RANGE = 0.2
+# k is this times log n. Asymptotic optimality needs more than e (1 + 1 / d), which is at most 4.1.
+NEIGHBOURS = 6.0
+# The search ends when it has doubled, and grown by at least PATIENCE draws, without a gain of this share.
+WORTHWHILE, PATIENCE = 0.003, 400
+# Without a path after this many draws, the region is doubted and half of the draws ignore it.
+DOUBT = 20_000
+
+
+class Growth(NamedTuple):
+    tree: Tree
+    # Per vertex, the cost of its edge to the goal. Negative marks one that only lies within tolerance.
+    last_edges: NDArray[np.float64]
+    # The count, then the list, of the vertices that have such an edge or mark.
+    finishers: NDArray[np.int64]
+    near: Heap
+    parents: Heap
+    edge: Path
+
+
+class Aim(NamedTuple):
+    wish: Pose
+    tolerance: float
+    yaw_tolerance: float
+    step: float
+
+
+def _new_growth(capacity: int) -> Growth:
+    near, parents = np.empty((2, 1024), np.int64)
+    edge = np.empty((EDGE_SEGMENTS, COLUMNS))
+    return Growth(new_tree(capacity), np.empty(capacity), np.empty(capacity + 1, np.int64), near, parents, edge)
+
+
+def rrtstar(task: Task, informed: bool = False) -> Steps:
+    if task.region and not task.explore and task.region.joining_threshold(task.query) < THRESHOLD:
+        return
+    growth, sampler = scratch(_new_growth, CAPACITY), new_sampler(task)
+    tree, step = growth.tree, RANGE * math.hypot(*task.query.scene.world.shape)
+    aim = Aim(task.wish, task.tolerance, task.yaw_tolerance, step)
+    tree.size[0] = growth.finishers[0] = 0
+    task.read_tree = lambda: tree_edges(tree.poses, tree.links[: tree.size[0], PARENT])
+    earlier_vertices, draws, last_gain, offered = task.vertices, 0, 0, (True, math.inf)
+    while tree.size[0] + BATCH < CAPACITY:
+        bound = task.cost if informed and task.exact else math.inf
+        done, vertex, cost = _grow(task.space, sampler, aim, growth, bound, offered[1], BATCH, task.dice)
+        draws, task.vertices = draws + done, earlier_vertices + tree.size.item()
+        if vertex >= 0 and (found := (bool(growth.last_edges[vertex] < 0), cost)) < offered:
+            before, offered, poses = task.cost, found, tree.poses[branch_to(tree.links[:, PARENT], vertex)]
+            path = path_through(task.space, poses if found[0] else np.vstack([poses, task.query.goal]))
+            if path is not None:
+                yield from task.offer(path, exact=not found[0])
+            if task.cost < (1 - WORTHWHILE) * before:
+                last_gain = draws
+        if task.satisfied and draws > 2 * last_gain + PATIENCE:
+            return
+        if draws > DOUBT and task.path is None and sampler.anywhere == EXPLORING:
+            sampler = new_sampler(task, exploring=0.5)
+        yield
+
+
+def informed_rrtstar(task: Task) -> Steps:
+    return rrtstar(task, informed=True)
+
+
+@kernel
+def _grow(
+    space: Space, sampler: Sampler, aim: Aim, growth: Growth, bound: float, offered: float, draws: int, dice: Dice
+) -> tuple[int, int, float]:
+    """Return the draws made, then the last vertex and the cost of the best path. A first path ends the batch."""
+    tree, turning, done = growth.tree, space.motion.turning, 0
+    if tree.size[0] == 0:
+        _try_goal(space, sampler.goal, aim, growth, add_vertex(tree, sampler.start, turning, -1, 0.0))
+    while done < draws and not (growth.finishers[0] and offered == math.inf):
+        done += 1
+        pose = draw_pose(space, sampler, bound, dice)
+        if math.isnan(pose[0]):
+            continue
+        find_nearest(tree, pose, turning, 1, math.inf, growth.near)
+        nearest = pop(growth.near)
+        pose = _steer(space, start_of(tree.poses, nearest), pose, aim.step, growth.edge)
+        cost = tree.costs[nearest] + edge_cost(space, start_of(tree.poses, nearest), pose, math.inf, growth.edge)
+        # A blocked curve from the nearest vertex says little about curves from the others.
+        if cost == math.inf and (space.motion.kind == HOLONOMIC or not pose_is_free(space.obstacles, space.shape, pose)):
+            continue
+        wanted = math.ceil(NEIGHBOURS * math.log(tree.size[0] + 1.0))
+        find_nearest(tree, pose, turning, wanted, aim.step + 2.0 * turning, growth.near)
+        parent, cost = _choose_parent(space, growth, pose, nearest, cost)
+        if cost < math.inf:
+            vertex = add_vertex(tree, pose, turning, parent, cost)
+            _rewire_neighbours(space, growth, vertex)
+            _try_goal(space, sampler.goal, aim, growth, vertex)
+    best, best_rank = -1, (True, math.inf)
+    for index in range(1, growth.finishers[0] + 1):
+        vertex = growth.finishers[index]
+        rank = growth.last_edges[vertex] < 0.0, tree.costs[vertex] + max(growth.last_edges[vertex], 0.0)
+        if rank < best_rank:
+            best, best_rank = vertex, rank
+    return done, best, best_rank[1]
+
+
+@routine
+def _steer(space: Space, start: Pose, goal: Pose, step: float, edge: Path) -> Pose:
+    """Return the goal, or the pose that lies one step towards it."""
+    for index in range(append_edge(space.motion, start, goal, edge, 0)):
+        if abs(edge[index, DISTANCE]) > step:
+            return pose_along(edge, index, step / abs(edge[index, DISTANCE]))
+        step -= abs(edge[index, DISTANCE])
+    return goal
+
+
+@routine
+def _choose_parent(space: Space, growth: Growth, pose: Pose, parent: int, cost: float) -> tuple[int, float]:
+    """Try the neighbours in the order of their lower bounds, so that few edges need checking."""
+    tree = growth.tree
+    growth.parents[0] = 0
+    for slot in range(growth.near[0]):
+        vertex = item_at(growth.near, slot)
+        least = tree.costs[vertex] + math.sqrt((tree.poses[vertex, 0] - pose[0]) ** 2 + (tree.poses[vertex, 1] - pose[1]) ** 2)
+        if least < cost and vertex != parent:
+            push(growth.parents, least, vertex)
+    while growth.parents[0]:
+        vertex = pop(growth.parents)
+        edge = edge_cost(space, start_of(tree.poses, vertex), pose, cost - tree.costs[vertex], growth.edge)
+        if edge < math.inf:
+            parent, cost = vertex, tree.costs[vertex] + edge
+    return parent, cost
+
+
+@routine
+def _rewire_neighbours(space: Space, growth: Growth, vertex: int) -> None:
+    """Edges are directed, so these are priced afresh, from the new vertex outwards."""
+    tree, pose = growth.tree, start_of(growth.tree.poses, vertex)
+    for slot in range(growth.near[0]):
+        other = item_at(growth.near, slot)
+        limit = tree.costs[other] - tree.costs[vertex] - 1e-6
+        edge = edge_cost(space, pose, start_of(tree.poses, other), limit, growth.edge)
+        if edge < math.inf:
+            rewire(tree, other, vertex, tree.costs[vertex] + edge)
+
+
+@routine
+def _try_goal(space: Space, goal: Pose, aim: Aim, growth: Growth, vertex: int) -> None:
+    pose = start_of(growth.tree.poses, vertex)
+    edge = edge_cost(space, pose, goal, aim.step + 7.0 * space.motion.turning, growth.edge)
+    if edge == math.inf:
+        turned = space.motion.kind != HOLONOMIC and abs(wrap_angle(pose[2] - aim.wish[2])) > aim.yaw_tolerance
+        if turned or math.hypot(pose[0] - aim.wish[0], pose[1] - aim.wish[1]) >= aim.tolerance:
+            return
+        edge = -1.0
+    growth.last_edges[vertex] = edge
+    growth.finishers[0] += 1
+    growth.finishers[growth.finishers[0]] = vertex

@@ -1,0 +1,105 @@
+"""One query under way: what a planner is given, and the best path that it has offered."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.guides.proposal import Query
+from mptplan.guides.region import THRESHOLD, Region
+from mptplan.motion.models import EDGE_SEGMENTS, HOLONOMIC
+from mptplan.motion.segments import COLUMNS, Path, Pose
+from mptplan.roadmap.focus import EVERYWHERE, Focus
+from mptplan.search.dice import Dice
+from mptplan.search.tighten import PIECE, tighten_piece
+from mptplan.space import Space, join_poses, measure_path
+
+# A planner yields whenever the clock may be read, at least every few milliseconds.
+Steps = Iterator[None]
+
+# Tightening stops once a round, or for curves two in a row, gains less than this share of the cost.
+SETTLED = 0.002
+
+
+@dataclass(slots=True)
+class Task:
+    """Lengths are in cells. `query.goal` is where to aim; it is free, and near `wish` if that is not."""
+
+    query: Query
+    space: Space
+    dice: Dice
+    # The caller's goal, and how far from it a path may end if it cannot get there.
+    wish: Pose
+    tolerance: float = 0.0
+    yaw_tolerance: float = 0.0
+    target_length: float | None = None
+    region: Region | None = None
+    explore: bool = True
+    tighten: bool = True
+
+    path: Path | None = None
+    # Whether `path` ends on `query.goal`.
+    exact: bool = True
+    cost: float = math.inf
+    length: float = math.inf
+    vertices: int = 0
+    # Reads the search's edges, as rows of x, y, x, y, out of scratch that the next query overwrites.
+    read_tree: Callable[[], NDArray[np.float64]] | None = None
+    # Set by a planner that proves that there is no path: why.
+    proof: str | None = None
+
+    @property
+    def satisfied(self) -> bool:
+        """Whether there is a path, and no target that it misses."""
+        return self.path is not None and (self.target_length is None or self.length <= self.target_length)
+
+    def focus(self, threshold: float = THRESHOLD) -> Focus:
+        """Return where to search: the region, widened to `threshold` and until it joins both ends."""
+        if self.region is None:
+            return EVERYWHERE
+        if not self.explore:
+            return self.region.focus
+        joining = self.region.joining_threshold(self.query)
+        self.region.widened = joining < THRESHOLD
+        return self.region.at(min(threshold, joining))
+
+    def offer(self, path: Path, exact: bool = True) -> Steps:
+        """Tighten a free path from the start, and keep it if it is the best."""
+        cost = self.consider(path, exact)
+        yield
+        if self.tighten:
+            for tighter in tightened(self.space, path, cost, math.isnan(self.wish[2]), self.dice):
+                self.consider(tighter, exact)
+                yield
+
+    def consider(self, path: Path, exact: bool = True) -> float:
+        """Keep a free path if it is the best, and return its cost. Reaching the goal comes before cost."""
+        cost, length = measure_path(self.space, path)
+        if self.path is None or (not exact, cost) < (not self.exact, self.cost):
+            self.path, self.exact, self.cost, self.length = path, exact, cost, length
+        return cost
+
+
+def path_through(space: Space, poses: NDArray[np.float64]) -> Path | None:
+    """Return the edges that join poses, of which the first is free; None if one is blocked."""
+    path = np.empty((EDGE_SEGMENTS * len(poses), COLUMNS))
+    count = join_poses(space, poses, path)
+    return path[:count] if count >= 0 else None
+
+
+def tightened(space: Space, path: Path, cost: float, any_heading: bool, dice: Dice) -> Iterator[Path]:
+    """Yield ever cheaper paths."""
+    patience = idle = 1 if space.motion.kind == HOLONOMIC else 2
+    while idle and len(path):
+        least_gain, before, pieces = 0.25 * SETTLED * cost / len(path), cost, []
+        for first in range(0, len(path), PIECE):
+            if first:
+                yield path
+            open_end = any_heading and first + PIECE >= len(path)
+            pieces.append(tighten_piece(space, path[first : first + PIECE], open_end, least_gain, dice))
+        path = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        cost = measure_path(space, path)[0]
+        yield path
+        idle = patience if before - cost > SETTLED * cost else idle - 1

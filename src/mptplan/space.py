@@ -1,0 +1,95 @@
+"""The space that planners search. Every planner, and the tightening, prices motion here."""
+
+import math
+from typing import NamedTuple
+
+from mptplan.collision.disc import Obstacles, line_is_free
+from mptplan.collision.fence import Fence, line_is_inside, segment_is_inside
+from mptplan.collision.shape import Shape
+from mptplan.collision.sweep import segment_is_free
+from mptplan.jit import kernel, routine
+from mptplan.motion.models import Motion, append_edge, segment_cost
+from mptplan.motion.segments import DISTANCE, TURN, Path, Pose, start_of
+
+
+class Space(NamedTuple):
+    obstacles: Obstacles
+    shape: Shape
+    motion: Motion
+    fence: Fence
+
+
+@routine
+def can_drive(space: Space, start: Pose, distance: float, turn: float) -> bool:
+    """Whether a segment from a free pose is allowed."""
+    return segment_is_inside(space.fence, start, distance, turn) and segment_is_free(
+        space.obstacles, space.shape, start, distance, turn
+    )
+
+
+@routine
+def core_can_slide(space: Space, ax: float, ay: float, bx: float, by: float) -> bool:
+    """Whether the largest disc inside the robot can move along a line."""
+    return line_is_free(space.obstacles, ax, ay, bx, by, space.shape.core_radius) and line_is_inside(
+        space.fence, ax, ay, bx, by, 0.0
+    )
+
+
+@routine
+def can_follow(space: Space, path: Path, first: int, stop: int) -> bool:
+    for index in range(first, stop):
+        if not can_drive(space, start_of(path, index), path[index, DISTANCE], path[index, TURN]):
+            return False
+    return True
+
+
+@routine
+def stretch_cost(space: Space, path: Path, first: int, stop: int, before: float, after: float) -> float:
+    """Price some segments, given the signed distances of those before and after them, or zeros."""
+    cost = 0.0
+    for index in range(first, stop):
+        distance = path[index, DISTANCE]
+        cost += segment_cost(space.motion, distance, path[index, TURN])
+        if distance != 0.0:
+            cost += space.motion.cusp_penalty * (distance * before < 0.0)
+            before = distance
+    return cost + space.motion.cusp_penalty * (after * before < 0.0)
+
+
+@routine
+def edge_cost(space: Space, start: Pose, goal: Pose, limit: float, edge: Path) -> float:
+    """Return the directed cost of an edge from a free pose, or infinity if it is blocked.
+
+    An edge that costs `limit` or more is not worth checking, and counts as blocked. `edge` is scratch.
+    """
+    if (goal[0] - start[0]) ** 2 + (goal[1] - start[1]) ** 2 >= limit * abs(limit):
+        return math.inf
+    count = append_edge(space.motion, start, goal, edge, 0)
+    cost = stretch_cost(space, edge, 0, count, 0.0, 0.0)
+    return cost if cost < limit and can_follow(space, edge, 0, count) else math.inf
+
+
+@kernel
+def join_poses(space: Space, poses: Path, path: Path) -> int:
+    """Write the edges from each pose to the next. Return the segment count, or -1 if one is blocked."""
+    count = 0
+    for index in range(len(poses) - 1):
+        count = append_edge(space.motion, start_of(poses, index), start_of(poses, index + 1), path, count)
+    return count if can_follow(space, path, 0, count) else -1
+
+
+@kernel
+def measure_path(space: Space, path: Path) -> tuple[float, float]:
+    """Return a path's cost and length."""
+    length = 0.0
+    for index in range(len(path)):
+        length += abs(path[index, DISTANCE])
+    return stretch_cost(space, path, 0, len(path), 0.0, 0.0), length
+
+
+@kernel
+def path_is_inside(fence: Fence, path: Path) -> bool:
+    for index in range(len(path)):
+        if not segment_is_inside(fence, start_of(path, index), path[index, DISTANCE], path[index, TURN]):
+            return False
+    return True

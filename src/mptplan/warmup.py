@@ -1,0 +1,51 @@
+"""Compiling, or loading from the cache, every kernel that a planner can reach.
+
+Each is run once on a toy map, which keeps compilation out of every time limit.
+"""
+
+import dataclasses
+import functools
+import math
+from collections import deque
+from itertools import islice
+
+import numpy as np
+
+from mptplan.ends import settle_ends
+from mptplan.guides.geodesic import GeodesicGuide
+from mptplan.guides.proposal import Query
+from mptplan.guides.region import Region
+from mptplan.maps import Map
+from mptplan.robot import CARS, Robot
+from mptplan.scene import Scene
+from mptplan.search.algorithms import ALGORITHMS
+from mptplan.search.bins import new_bins, with_room
+from mptplan.search.dice import new_dice
+from mptplan.search.task import Task
+from mptplan.space import path_is_inside
+
+PAUSES = 40
+
+
+def compile_for(robot: Robot, algorithm: str, guided: bool) -> None:
+    _compile(robot.motion, robot.footprint is not None, algorithm, guided)
+
+
+@functools.cache
+def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> None:
+    blocked = np.zeros((24, 40), np.bool_)
+    blocked[:14, 20] = True
+    shape = {"footprint": [(1, 0), (-1, 1), (-1, -1)]} if has_footprint else {"radius": 1.0}
+    robot = Robot(**shape, motion=motion, turning_radius=2.0 if motion in CARS else None)  # type: ignore[arg-type]
+    scene = Scene.prepare(Map.from_array(blocked, 1.0), robot)
+    # A goal inside the wall exercises the search for a stand-in.
+    wish = 20.9, 4.0, math.pi / 2
+    query = settle_ends(scene, (8.0, 6.0, math.pi / 2), wish, 3.0, 0.0)
+    assert isinstance(query, Query)
+    task = Task(query, scene.space, new_dice(0), wish, target_length=0.0)
+    if guided:
+        task.region = Region(GeodesicGuide().propose(query), query)
+        path_is_inside(task.region.fence, np.empty((0, 5)))
+    for name in ("informed-rrtstar", algorithm) if algorithm == "auto" else (algorithm,):
+        deque(islice(ALGORITHMS[name](dataclasses.replace(task)), PAUSES), maxlen=0)
+    with_room(new_bins(2), 2)
