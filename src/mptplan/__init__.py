@@ -8,4 +8,15 @@ from mptplan.result import Result
 from mptplan.robot import Robot
 from mptplan.status import Status
 
-__all__ = ["Guide", "InputError", "Map", "Planner", "Proposal", "Query", "Result", "Robot", "Status", "load_map"]
+__all__ = [
+    "Guide",
+    "InputError",
+    "Map",
+    "Planner",
+    "Proposal",
+    "Query",
+    "Result",
+    "Robot",
+    "Status",
+    "load_map",
+]

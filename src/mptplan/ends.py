@@ -21,7 +21,9 @@ from mptplan.status import Status
 HEADINGS = 360
 
 
-def settle_ends(scene: Scene, start: Pose, wish: Pose, tolerance: float, yaw_tolerance: float) -> Query | Status:
+def settle_ends(
+    scene: Scene, start: Pose, wish: Pose, tolerance: float, yaw_tolerance: float
+) -> Query | Status:
     """Return a query whose goal is `wish` or, failing that, a free pose within tolerance; or why not."""
     if not _on_map(scene, start):
         return Status.START_OUTSIDE
@@ -37,7 +39,11 @@ def settle_ends(scene: Scene, start: Pose, wish: Pose, tolerance: float, yaw_tol
             queries.append(query)
     start, start_core = starts[0]
     entry = scene.entries(start_core, start_core)[0]
-    if tolerance and entry[0] >= 0 and (near := _stand_in(scene, wish, tolerance, scene.roadmap.components[0].item(entry[0]))):
+    if (
+        tolerance
+        and entry[0] >= 0
+        and (near := _stand_in(scene, wish, tolerance, scene.roadmap.components[0].item(entry[0])))
+    ):
         return Query(scene, start, near[0], *scene.entries(start_core, near[1]))
     if not goals:
         if not (tolerance and (near := _stand_in(scene, wish, tolerance, -1))):
@@ -84,7 +90,9 @@ def _stand_in(scene: Scene, wish: Pose, tolerance: float, component: int) -> tup
     """Return the free pose nearest `wish` within tolerance, in a component or in any for -1."""
     roadmap, found = scene.roadmap, np.empty(2)
     # A centre a little beyond the tolerance may lead to a free position within it.
-    if not _nearest_cell(roadmap.pieces, roadmap.components[0], component, scene.space, wish, tolerance + 2, True, found):
+    if not _nearest_cell(
+        roadmap.pieces, roadmap.components[0], component, scene.space, wish, tolerance + 2, True, found
+    ):
         return None
     x, y = found.tolist()
     gap = math.hypot(wish[0] - x, wish[1] - y)
@@ -100,7 +108,9 @@ def _stand_in(scene: Scene, wish: Pose, tolerance: float, component: int) -> tup
 def _may_reach(possible: Roadmap, space: Space, start: Point, goal: Point, reach: float) -> bool:
     piece = piece_at(possible.pieces, int(start[0]), int(start[1]))
     labels = possible.components[0]
-    return piece < 0 or _nearest_cell(possible.pieces, labels, labels.item(piece), space, (*goal, 0.0), reach, False, np.empty(2))
+    return piece < 0 or _nearest_cell(
+        possible.pieces, labels, labels.item(piece), space, (*goal, 0.0), reach, False, np.empty(2)
+    )
 
 
 @kernel
@@ -118,7 +128,14 @@ def _free_core(space: Space, pose: Pose) -> tuple[bool, float, float]:
 
 @kernel
 def _nearest_cell(
-    pieces: Pieces, labels: Indices, component: int, space: Space, wish: Pose, reach: float, standing: bool, found: NDArray[np.float64]
+    pieces: Pieces,
+    labels: Indices,
+    component: int,
+    space: Space,
+    wish: Pose,
+    reach: float,
+    standing: bool,
+    found: NDArray[np.float64],
 ) -> bool:
     """Find the cell of a component, or of any for -1, whose square comes nearest `wish` within reach.
 
@@ -133,7 +150,7 @@ def _nearest_cell(
                 continue
             tile = tile_row * cols + tile_col
             for piece in range(pieces.first[tile], pieces.first[tile + 1]):
-                for bit in range(TILE * TILE if component in (-1, labels[piece]) else 0):
+                for bit in range(TILE * TILE if component < 0 or component == labels[piece] else 0):
                     col, row = tile_col * TILE + bit % TILE, tile_row * TILE + bit // TILE
                     gap = _gap(x, y, col, row, 1)
                     if not (pieces.boards[piece] >> bit) & 1 or gap > reach:

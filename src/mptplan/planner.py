@@ -107,8 +107,32 @@ class Planner:
         query = settle_ends(self._scene, world.to_grid(start), wish, tolerance, yaw_tolerance)
         if isinstance(query, Status):
             timings["total"] = perf_counter() - began
-            return Result(query, MESSAGES[query], math.inf, math.inf, 0, "none", timings, None, world, None, ((), ()), None)
-        task = Task(query, self._scene.space, new_dice(seed), wish, tolerance, yaw_tolerance, target_length, None, self._explore, self._tighten)
+            return Result(
+                query,
+                MESSAGES[query],
+                math.inf,
+                math.inf,
+                0,
+                "none",
+                timings,
+                None,
+                world,
+                None,
+                ((), ()),
+                None,
+            )
+        task = Task(
+            query,
+            self._scene.space,
+            new_dice(seed),
+            wish,
+            tolerance,
+            yaw_tolerance,
+            target_length,
+            None,
+            self._explore,
+            self._tighten,
+        )
         if (direct := path_through(task.space, np.array((query.start, query.goal)))) is not None:
             task.consider(direct)
         elif not (cancel and cancel.is_set()):
@@ -120,13 +144,21 @@ class Planner:
                     break
                 if perf_counter() > deadline or (cancel and cancel.is_set()):
                     break
-            timings["guide"], timings["search"] = searched - asked if task.region else 0.0, perf_counter() - searched
+            timings["guide"], timings["search"] = (
+                searched - asked if task.region else 0.0,
+                perf_counter() - searched,
+            )
         result = self._result(task, start, goal, timings, cancelled=bool(cancel and cancel.is_set()))
         timings["total"] = perf_counter() - began
         return result
 
     def plan_many(
-        self, queries: Iterable[tuple[Coordinates, Coordinates]], threads: int | None = None, *, progress: bool = False, **options: Any
+        self,
+        queries: Iterable[tuple[Coordinates, Coordinates]],
+        threads: int | None = None,
+        *,
+        progress: bool = False,
+        **options: Any,
     ) -> list[Result]:
         """Plan each (start, goal) pair as `plan(start, goal, **options)` would, on all cores by default."""
         from tqdm import tqdm
@@ -146,21 +178,32 @@ class Planner:
             if not self._explore:
                 task.space = task.space._replace(fence=task.region.fence)
 
-    def _result(self, task: Task, start: tuple[float, ...], goal: tuple[float, ...], timings: dict[str, float], cancelled: bool) -> Result:
+    def _result(
+        self,
+        task: Task,
+        start: tuple[float, ...],
+        goal: tuple[float, ...],
+        timings: dict[str, float],
+        cancelled: bool,
+    ) -> Result:
         world, path = self.world, None if cancelled else task.path
         if path is not None:
             status, length, cost = Status.SOLVED, task.length * world.resolution, task.cost * world.resolution
         else:
             status = Status.CANCELLED if cancelled else Status.NO_PATH if task.proof else Status.TIMEOUT
             length = cost = math.inf
-        on_goal = task.exact and math.dist(task.query.goal[:2], task.wish[:2]) < 20 * task.space.shape.hairline
+        on_goal = (
+            task.exact and math.dist(task.query.goal[:2], task.wish[:2]) < 20 * task.space.shape.hairline
+        )
         message = task.proof if task.proof and status is Status.NO_PATH else MESSAGES[status]
         guide = getattr(self._guide, "name", type(self._guide).__name__) if task.region else "none"
         tree = None
         if self._keep_tree and task.read_tree:
             tree = world.to_world(task.read_tree().reshape(-1, 2, 2)).reshape(-1, 4)
         ends = start, goal if on_goal else ()
-        return Result(status, message, length, cost, task.vertices, guide, timings, tree, world, path, ends, task.region)
+        return Result(
+            status, message, length, cost, task.vertices, guide, timings, tree, world, path, ends, task.region
+        )
 
 
 def _read_pose(name: str, pose: Coordinates, needs_yaw: bool) -> tuple[float, ...]:

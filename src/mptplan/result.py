@@ -95,7 +95,10 @@ class Result:
 
         A holonomic disc's yaw is its direction of travel, which jumps at corners.
         """
-        step, angle_step = require_number("step", step, positive=True), require_number("angle_step", angle_step, positive=True)
+        step, angle_step = (
+            require_number("step", step, positive=True),
+            require_number("angle_step", angle_step, positive=True),
+        )
         poses = np.vstack([poses_along(self.segments, step, angle_step), self.waypoints[-1:]])
         poses[:1] = self.waypoints[:1]
         return poses
@@ -103,12 +106,16 @@ class Result:
     @cached_property
     def probabilities(self) -> NDArray[np.float32] | None:
         """The guide's probability at each cell."""
-        return self._region and self._region.spread_over_cells(self._region.focus.probability, self._world.shape)
+        return self._region and self._region.spread_over_cells(
+            self._region.focus.probability, self._world.shape
+        )
 
     @cached_property
     def region(self) -> NDArray[np.bool_] | None:
         """The cells that the guide proposed, with the start and goal patches, before any widening."""
-        return self._region and self._region.spread_over_cells(self._region.focus.probability >= THRESHOLD, self._world.shape)
+        return self._region and self._region.spread_over_cells(
+            self._region.focus.probability >= THRESHOLD, self._world.shape
+        )
 
     @cached_property
     def headings(self) -> NDArray[np.float64]:

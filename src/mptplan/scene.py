@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from mptplan.collision.capsule import pack_cells
 from mptplan.collision.clearance import measure_clearance, possible_cells
 from mptplan.collision.disc import Obstacles
+from mptplan.collision.fence import NO_FENCE
 from mptplan.collision.shape import Shape, shape_in_cells
 from mptplan.errors import InputError
 from mptplan.maps import Map
+from mptplan.motion.models import motion_in_cells
 from mptplan.roadmap.access import Entry, Point, find_entries
 from mptplan.roadmap.pyramid import Roadmap, build_roadmap
 from mptplan.roadmap.tiles import pack_tiles
 from mptplan.robot import Robot
 from mptplan.space import Space
-from mptplan.collision.fence import NO_FENCE
-from mptplan.motion.models import motion_in_cells
 
 MAX_REACH = 500
 # Clearance is measured this many cells beyond the robot. More would lengthen strides and preparation.

@@ -32,7 +32,9 @@ def line_is_inside(fence: Fence, ax: float, ay: float, bx: float, by: float, str
         return True
     scale = 1.0 / fence.patch
     ax, bx, ay, by = ax - fence.col, bx - fence.col, ay - fence.row, by - fence.row
-    return capsule_is_clear(fence.outside, ax * scale, ay * scale, bx * scale, by * scale, (stray + MARGIN) * scale)
+    return capsule_is_clear(
+        fence.outside, ax * scale, ay * scale, bx * scale, by * scale, (stray + MARGIN) * scale
+    )
 
 
 @routine

@@ -11,10 +11,14 @@ GUIDES = ("auto", "mpt", "geodesic", "none")
 GRAPH_SEARCHES = ("auto", "thetastar", "hybrid-astar")
 
 
-def make_guide(guide: str | Guide, scene: Scene, algorithm: str, model: str | PathLike[str] | None) -> Guide | None:
+def make_guide(
+    guide: str | Guide, scene: Scene, algorithm: str, model: str | PathLike[str] | None
+) -> Guide | None:
     if not isinstance(guide, str):
         if not callable(getattr(guide, "propose", None)):
-            raise InputError(f"guide is {guide!r}; give one of {', '.join(GUIDES)}, or an object with propose(query)")
+            raise InputError(
+                f"guide is {guide!r}; give one of {', '.join(GUIDES)}, or an object with propose(query)"
+            )
         return guide
     if require_choice("guide", guide, GUIDES) == "auto":
         # A graph search is done before a guide would be; sampling needs one.

@@ -37,18 +37,28 @@ class GeodesicGuide:
 
 @kernel
 def _paint(
-    points: NDArray[np.float64], width: float, ends: float, probability: NDArray[np.float32], headings: NDArray[np.float32]
+    points: NDArray[np.float64],
+    width: float,
+    ends: float,
+    probability: NDArray[np.float32],
+    headings: NDArray[np.float32],
 ) -> None:
     """Paint each leg of the route, then a disc at either end. Lengths are in anchors."""
     rows, cols = probability.shape
     last = len(points) - 1
     for leg in range(last + 2):
-        first, second, reach = (leg, leg + 1, width) if leg < last else ((leg - last) * last, (leg - last) * last, ends)
+        first, second, reach = (
+            (leg, leg + 1, width) if leg < last else ((leg - last) * last, (leg - last) * last, ends)
+        )
         ax, ay = points[first, 0], points[first, 1]
         dx, dy = points[second, 0] - ax, points[second, 1] - ay
         length = max(math.hypot(dx, dy), 1e-9)
-        for row in range(max(int(ay + min(dy, 0.0) - 2 * reach), 0), min(int(ay + max(dy, 0.0) + 2 * reach) + 1, rows)):
-            for col in range(max(int(ax + min(dx, 0.0) - 2 * reach), 0), min(int(ax + max(dx, 0.0) + 2 * reach) + 1, cols)):
+        for row in range(
+            max(int(ay + min(dy, 0.0) - 2 * reach), 0), min(int(ay + max(dy, 0.0) + 2 * reach) + 1, rows)
+        ):
+            for col in range(
+                max(int(ax + min(dx, 0.0) - 2 * reach), 0), min(int(ax + max(dx, 0.0) + 2 * reach) + 1, cols)
+            ):
                 x, y = col + 0.5 - ax, row + 0.5 - ay
                 along = min(max((x * dx + y * dy) / length**2, 0.0), 1.0)
                 nearness = 1.0 - math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2) / (2.0 * reach)

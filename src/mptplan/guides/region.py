@@ -31,13 +31,20 @@ class Region:
         """The region copies what it needs, so a result that keeps it keeps no prepared map alive."""
         probability, patch, row, col, headings = _checked(proposal)
         ends = [
-            [(math.floor(at) + reach - first) // patch for at, first in ((y, row), (x, col)) for reach in (-END_PATCH, END_PATCH)]
+            [
+                (math.floor(at) + reach - first) // patch
+                for at, first in ((y, row), (x, col))
+                for reach in (-END_PATCH, END_PATCH)
+            ]
             for x, y, _ in (query.start, query.goal)
         ]
         # The window grows to hold both patches. fmax turns a NaN into 0.
         rows, cols = probability.shape
         below, left = max(0, -ends[0][0], -ends[1][0]), max(0, -ends[0][2], -ends[1][2])
-        size = below + max(rows, ends[0][1] + 1, ends[1][1] + 1), left + max(cols, ends[0][3] + 1, ends[1][3] + 1)
+        size = (
+            below + max(rows, ends[0][1] + 1, ends[1][1] + 1),
+            left + max(cols, ends[0][3] + 1, ends[1][3] + 1),
+        )
         window = np.s_[below : below + rows, left : left + cols]
         grown, directions = np.zeros(size, np.float32), NO_HEADINGS
         np.fmax(probability, 0, out=grown[window])

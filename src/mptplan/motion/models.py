@@ -31,7 +31,9 @@ def motion_in_cells(robot: Robot, resolution: float) -> Motion:
     if robot.motion == "holonomic":
         return SLIDING
     turning = (robot.turning_radius or robot.turn_penalty) / resolution
-    return Motion(MOTIONS.index(robot.motion), turning, robot.reverse_penalty, robot.cusp_penalty / resolution)
+    return Motion(
+        MOTIONS.index(robot.motion), turning, robot.reverse_penalty, robot.cusp_penalty / resolution
+    )
 
 
 @routine

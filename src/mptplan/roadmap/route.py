@@ -13,7 +13,18 @@ from mptplan.roadmap.access import Entry
 from mptplan.roadmap.focus import Focus
 from mptplan.roadmap.pyramid import Level, Roadmap
 from mptplan.roadmap.tiles import TILE, Pieces, piece_at
-from mptplan.roadmap.wave import EXPANDED, Graph, Wave, cell_node, is_closed, new_wave, position, spread, start_wave, wave_edges
+from mptplan.roadmap.wave import (
+    EXPANDED,
+    Graph,
+    Wave,
+    cell_node,
+    is_closed,
+    new_wave,
+    position,
+    spread,
+    start_wave,
+    wave_edges,
+)
 from mptplan.scratch import scratch
 from mptplan.space import Space, core_can_slide
 
@@ -44,7 +55,9 @@ def choose_level(roadmap: Roadmap, start: Entry, goal: Entry, effort: int = 1) -
     return min(int(math.log2(max(tiles, 1.0))), len(roadmap.levels) - 1)
 
 
-def find_route(space: Space, roadmap: Roadmap, focus: Focus, start: Entry, goal: Entry, effort: int = 1) -> Route:
+def find_route(
+    space: Space, roadmap: Roadmap, focus: Focus, start: Entry, goal: Entry, effort: int = 1
+) -> Route:
     """Search between two entries. Twice the effort uses tiles of half the size, for a shorter route."""
     base, level, room, expanded = roadmap.levels[0], choose_level(roadmap, start, goal, effort), 4096, 0
     waves = scratch(new_wave, len(base.areas)), scratch(new_wave, len(base.areas), slot=1)
@@ -104,7 +117,10 @@ def _find_route(
             level, source, target = chosen.level, start[0], goal[0]
         elif depth == BASE_LEVEL:
             level = base
-            source, target = piece_at(pieces, int(here[0]), int(here[1])), piece_at(pieces, int(there[0]), int(there[1]))
+            source, target = (
+                piece_at(pieces, int(here[0]), int(here[1])),
+                piece_at(pieces, int(there[0]), int(there[1])),
+            )
         else:
             level = Level(1, base.tiles, base.points, base.areas, base.spans, base.links)
             source, target = cell_node(here, here), cell_node(here, there)

@@ -143,11 +143,13 @@ def _choose_parent(space: Space, graph: Graph, wave: Wave, node: int, here: Poin
         other = _neighbour(space, graph, wave, node, here, link)
         if other < 0 or not is_closed(wave, other):
             continue
-        for parent in (int(wave.parents[other]), other):
+        for generation in range(2):
+            parent = other if generation else wave.parents[other]
             origin = position(graph.level, wave, parent)
             cost = wave.costs[parent] + distance(origin, here)
             if cost < best and (
-                parent == other or (parent != hidden and core_can_slide(space, here[0], here[1], origin[0], origin[1]))
+                parent == other
+                or (parent != hidden and core_can_slide(space, here[0], here[1], origin[0], origin[1]))
             ):
                 best, wave.costs[node], wave.parents[node] = cost, cost, parent
 
@@ -173,6 +175,8 @@ def _neighbour(space: Space, graph: Graph, wave: Wave, node: int, here: Point, l
         return -1
     there = here[0] + right, here[1] + up
     surely_free = cell_is_free(graph.pieces, col + right, row) and cell_is_free(graph.pieces, col, row + up)
-    if (surely_free and space.fence.patch == 0) or core_can_slide(space, here[0], here[1], there[0], there[1]):
+    if (surely_free and space.fence.patch == 0) or core_can_slide(
+        space, here[0], here[1], there[0], there[1]
+    ):
         return cell_node((wave.ends[0], wave.ends[1]), there)
     return -1

@@ -35,4 +35,6 @@ ALGORITHMS: dict[str, Algorithm] = {
 
 def require_suited(algorithm: str, robot: Robot) -> None:
     if algorithm in ("thetastar", "hybrid-astar") and algorithm != graph_search_for(robot):
-        raise InputError(f"algorithm {algorithm} does not suit this robot; choose {graph_search_for(robot)} or auto")
+        raise InputError(
+            f"algorithm {algorithm} does not suit this robot; choose {graph_search_for(robot)} or auto"
+        )

@@ -57,7 +57,14 @@ class Front(NamedTuple):
 @routine
 def add_state(front: Front, pose: Pose, parent: int, move: tuple[float, float], cost: float) -> int:
     state, row = front.counts[STATES], front.states[front.counts[STATES]]
-    row[0], row[1], row[2], row[DISTANCE], row[TURN], row[COST] = pose[0], pose[1], pose[2], move[0], move[1], cost
+    row[0], row[1], row[2], row[DISTANCE], row[TURN], row[COST] = (
+        pose[0],
+        pose[1],
+        pose[2],
+        move[0],
+        move[1],
+        cost,
+    )
     front.links[state, PARENT], front.links[state, DEPTH] = parent, 0
     front.links[state, WAYPOINT] = front.links[parent, WAYPOINT] if parent >= 0 else front.wave.state[SOURCE]
     front.counts[STATES] += 1
@@ -114,7 +121,9 @@ def expand(space: Space, lattice: Lattice, front: Front, state: int) -> None:
 
 
 @routine
-def _add_child(space: Space, lattice: Lattice, front: Front, parent: int, move: tuple[float, float], depth: int) -> None:
+def _add_child(
+    space: Space, lattice: Lattice, front: Front, parent: int, move: tuple[float, float], depth: int
+) -> None:
     """Queue a move, halved until it may be free. It is checked exactly only if it is ever popped."""
     origin = start_of(front.states, parent)
     pose = advance(origin, move[0], move[1])
@@ -153,7 +162,10 @@ def _enqueue(lattice: Lattice, front: Front, state: int, depth: int) -> None:
 @routine
 def _free_depth(lattice: Lattice, front: Front, pose: Pose, depth: int) -> int:
     """Return the first depth from this one at which a pose's bin is empty."""
-    while depth <= MOST_DEPTH and front.bins[find_slot(front.bins, bin_key(pose, lattice.side, lattice.sectors, depth)), 0]:
+    while (
+        depth <= MOST_DEPTH
+        and front.bins[find_slot(front.bins, bin_key(pose, lattice.side, lattice.sectors, depth)), 0]
+    ):
         depth += 1
     return depth
 

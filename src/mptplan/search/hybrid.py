@@ -103,13 +103,25 @@ def _round(task: Task, focus: Focus, weight: float, patience: float) -> Steps:
     space, query, roadmap = task.space, task.query, task.query.scene.roadmap
     lattice, graph = _lattice(space, focus, weight), Graph(roadmap.levels[0], roadmap.pieces, focus)
     fronts = [
-        Front(time, *scratch(_new_states, CAPACITY, slot), np.zeros(2, np.int64), new_bins(), scratch(new_wave, len(graph.level.areas), slot), graph)
+        Front(
+            time,
+            *scratch(_new_states, CAPACITY, slot),
+            np.zeros(2, np.int64),
+            new_bins(),
+            scratch(new_wave, len(graph.level.areas), slot),
+            graph,
+        )
         for slot, time in enumerate((1.0, -1.0))
     ]
     edge = np.empty((EDGE_SEGMENTS, COLUMNS))
-    meeting = Meeting(np.full(1, math.inf), np.full(3, -1), edge, query.goal, task.wish, task.tolerance, task.yaw_tolerance)
+    meeting = Meeting(
+        np.full(1, math.inf), np.full(3, -1), edge, query.goal, task.wish, task.tolerance, task.yaw_tolerance
+    )
     for front, (source, target), root in zip(
-        fronts, ((query.goal_entry, query.start_entry), (query.start_entry, query.goal_entry)), (query.start, query.goal), strict=True
+        fronts,
+        ((query.goal_entry, query.start_entry), (query.start_entry, query.goal_entry)),
+        (query.start, query.goal),
+        strict=True,
     ):
         restart = True
         while not _open(space, lattice, front, source, target, root, restart):
@@ -160,14 +172,18 @@ def _branch_path(front: Front, state: int) -> Path:
 
 def _joined_path(space: Space, forward: Front, backward: Front, meeting: Meeting) -> Path:
     first, last = meeting.states[:NEAR].tolist()
-    ends = np.array([forward.states[first, :DISTANCE], backward.states[last, :DISTANCE] if last >= 0 else meeting.goal])
+    ends = np.array(
+        [forward.states[first, :DISTANCE], backward.states[last, :DISTANCE] if last >= 0 else meeting.goal]
+    )
     bridge = path_through(space, ends)
     assert bridge is not None, "the fronts met along this very edge"
     return np.vstack([_branch_path(forward, first), bridge, _branch_path(backward, max(last, 0))])
 
 
 @kernel
-def _open(space: Space, lattice: Lattice, front: Front, source: Entry, target: Entry, root: Pose, restart: bool) -> bool:
+def _open(
+    space: Space, lattice: Lattice, front: Front, source: Entry, target: Entry, root: Pose, restart: bool
+) -> bool:
     """Spread the front's wave by one batch. Once that reaches the root, queue the root and return True."""
     if restart:
         start_wave(front.wave, source[0], target[0], (source[1], source[2]), (target[1], target[2]))
@@ -202,10 +218,15 @@ def _advance(space: Space, lattice: Lattice, front: Front, other: Front, meeting
 
 
 @routine
-def _try_meeting(space: Space, lattice: Lattice, front: Front, other: Front, meeting: Meeting, state: int) -> None:
+def _try_meeting(
+    space: Space, lattice: Lattice, front: Front, other: Front, meeting: Meeting, state: int
+) -> None:
     """Try an edge to the far end if it is near or in sight, and edges to the other front where they touch."""
     pose, far_end = start_of(front.states, state), int(front.wave.state[waves.SOURCE])
-    near = waves.distance((pose[0], pose[1]), position(front.graph.level, front.wave, far_end)) < 4.0 * space.motion.turning
+    near = (
+        waves.distance((pose[0], pose[1]), position(front.graph.level, front.wave, far_end))
+        < 4.0 * space.motion.turning
+    )
     if near or front.links[state, WAYPOINT] == far_end:
         _try_edge(space, front, other, meeting, state, -1 if front.time > 0.0 else 0)
     slot = find_slot(other.bins, bin_key(pose, lattice.side, lattice.sectors, int(front.links[state, DEPTH])))
@@ -220,7 +241,10 @@ def _try_meeting(space: Space, lattice: Lattice, front: Front, other: Front, mee
 
 @routine
 def _try_edge(space: Space, front: Front, other: Front, meeting: Meeting, state: int, partner: int) -> None:
-    here, there = start_of(front.states, state), start_of(other.states, partner) if partner >= 0 else meeting.goal
+    here, there = (
+        start_of(front.states, state),
+        start_of(other.states, partner) if partner >= 0 else meeting.goal,
+    )
     cost = front.states[state, COST] + (other.states[partner, COST] if partner >= 0 else 0.0)
     if front.time < 0.0:
         here, there, state, partner = there, here, partner, state
@@ -236,8 +260,15 @@ def _try_ending_near(space: Space, front: Front, meeting: Meeting, state: int) -
     error = 0.0 if math.isnan(wish[2]) else wrap_angle(wish[2] - pose[2])
     turn = math.copysign(max(abs(error) - 0.999 * meeting.yaw_tolerance, 0.0), error)
     for gear in range(1 if space.motion.kind in (DUBINS, DIFFERENTIAL) else 2):
-        move = (0.0 if space.motion.kind == DIFFERENTIAL else (1 - 2 * gear) * abs(turn) * space.motion.turning), turn
+        move = (
+            (0.0 if space.motion.kind == DIFFERENTIAL else (1 - 2 * gear) * abs(turn) * space.motion.turning),
+            turn,
+        )
         end = advance(pose, move[0], turn)
-        if math.hypot(end[0] - wish[0], end[1] - wish[1]) < meeting.tolerance and can_drive(space, pose, move[0], turn):
-            meeting.states[NEAR] = add_state(front, end, state, move, move_cost(space, front, state, move)) if turn else state
+        if math.hypot(end[0] - wish[0], end[1] - wish[1]) < meeting.tolerance and can_drive(
+            space, pose, move[0], turn
+        ):
+            meeting.states[NEAR] = (
+                add_state(front, end, state, move, move_cost(space, front, state, move)) if turn else state
+            )
             return

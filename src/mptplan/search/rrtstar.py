@@ -20,7 +20,16 @@ from mptplan.scratch import scratch
 from mptplan.search.dice import Dice
 from mptplan.search.sampler import EXPLORING, Sampler, draw_pose, new_sampler
 from mptplan.search.task import Steps, Task, path_through
-from mptplan.search.tree import PARENT, Tree, add_vertex, branch_to, find_nearest, new_tree, rewire, tree_edges
+from mptplan.search.tree import (
+    PARENT,
+    Tree,
+    add_vertex,
+    branch_to,
+    find_nearest,
+    new_tree,
+    rewire,
+    tree_edges,
+)
 from mptplan.space import Space, edge_cost
 
 CAPACITY = 500_000
@@ -56,7 +65,9 @@ class Aim(NamedTuple):
 def _new_growth(capacity: int) -> Growth:
     near, parents = np.empty((2, 1024), np.int64)
     edge = np.empty((EDGE_SEGMENTS, COLUMNS))
-    return Growth(new_tree(capacity), np.empty(capacity), np.empty(capacity + 1, np.int64), near, parents, edge)
+    return Growth(
+        new_tree(capacity), np.empty(capacity), np.empty(capacity + 1, np.int64), near, parents, edge
+    )
 
 
 def rrtstar(task: Task, informed: bool = False) -> Steps:
@@ -92,7 +103,14 @@ def informed_rrtstar(task: Task) -> Steps:
 
 @kernel
 def _grow(
-    space: Space, sampler: Sampler, aim: Aim, growth: Growth, bound: float, offered: float, draws: int, dice: Dice
+    space: Space,
+    sampler: Sampler,
+    aim: Aim,
+    growth: Growth,
+    bound: float,
+    offered: float,
+    draws: int,
+    dice: Dice,
 ) -> tuple[int, int, float]:
     """Return the draws made, then the last vertex and the cost of the best path. A first path ends the batch."""
     tree, turning, done = growth.tree, space.motion.turning, 0
@@ -106,9 +124,13 @@ def _grow(
         find_nearest(tree, pose, turning, 1, math.inf, growth.near)
         nearest = pop(growth.near)
         pose = _steer(space, start_of(tree.poses, nearest), pose, aim.step, growth.edge)
-        cost = tree.costs[nearest] + edge_cost(space, start_of(tree.poses, nearest), pose, math.inf, growth.edge)
+        cost = tree.costs[nearest] + edge_cost(
+            space, start_of(tree.poses, nearest), pose, math.inf, growth.edge
+        )
         # A blocked curve from the nearest vertex says little about curves from the others.
-        if cost == math.inf and (space.motion.kind == HOLONOMIC or not pose_is_free(space.obstacles, space.shape, pose)):
+        if cost == math.inf and (
+            space.motion.kind == HOLONOMIC or not pose_is_free(space.obstacles, space.shape, pose)
+        ):
             continue
         wanted = math.ceil(NEIGHBOURS * math.log(tree.size[0] + 1.0))
         find_nearest(tree, pose, turning, wanted, aim.step + 2.0 * turning, growth.near)
@@ -143,7 +165,9 @@ def _choose_parent(space: Space, growth: Growth, pose: Pose, parent: int, cost: 
     growth.parents[0] = 0
     for slot in range(growth.near[0]):
         vertex = item_at(growth.near, slot)
-        least = tree.costs[vertex] + math.sqrt((tree.poses[vertex, 0] - pose[0]) ** 2 + (tree.poses[vertex, 1] - pose[1]) ** 2)
+        least = tree.costs[vertex] + math.sqrt(
+            (tree.poses[vertex, 0] - pose[0]) ** 2 + (tree.poses[vertex, 1] - pose[1]) ** 2
+        )
         if least < cost and vertex != parent:
             push(growth.parents, least, vertex)
     while growth.parents[0]:

@@ -45,11 +45,20 @@ def draw_pose(space: Space, sampler: Sampler, bound: float, dice: Dice) -> Pose:
     for _ in range(MOST_REJECTIONS):
         guided = uniform(dice) >= sampler.anywhere
         if guided:
-            row, col = divmod(sampler.anchors[int(uniform(dice) * len(sampler.anchors))], focus.probability.shape[1])
-            x, y = focus.col + (col + uniform(dice)) * focus.patch, focus.row + (row + uniform(dice)) * focus.patch
+            row, col = divmod(
+                sampler.anchors[int(uniform(dice) * len(sampler.anchors))], focus.probability.shape[1]
+            )
+            x, y = (
+                focus.col + (col + uniform(dice)) * focus.patch,
+                focus.row + (row + uniform(dice)) * focus.patch,
+            )
         else:
             x, y = _draw_informed(space, start, goal, bound, dice)
-        if math.sqrt((x - start[0]) ** 2 + (y - start[1]) ** 2) + math.sqrt((x - goal[0]) ** 2 + (y - goal[1]) ** 2) > bound:
+        if (
+            math.sqrt((x - start[0]) ** 2 + (y - start[1]) ** 2)
+            + math.sqrt((x - goal[0]) ** 2 + (y - goal[1]) ** 2)
+            > bound
+        ):
             continue
         cos, sin = heading_at(focus, x, y) if guided else (0.0, 0.0)
         pose = x, y, 0.0 if space.motion.kind == HOLONOMIC else _draw_yaw(space, cos, sin, dice)

@@ -37,7 +37,9 @@ def thetastar(task: Task) -> Steps:
 def _offer_with_turns(task: Task, lines: Path) -> Steps:
     """Tighten a differential disc's lines, and only then add the turns between them."""
     sliding = task.space._replace(motion=SLIDING)
-    for tighter in tightened(sliding, lines, measure_path(sliding, lines)[0], False, task.dice) if task.tighten else ():
+    for tighter in (
+        tightened(sliding, lines, measure_path(sliding, lines)[0], False, task.dice) if task.tighten else ()
+    ):
         lines = tighter
         yield
     poses = np.vstack([lines[:, : YAW + 1], task.query.goal])

@@ -69,11 +69,15 @@ def _pull_corners(space: Space, bench: Bench, count: int, least_gain: float) -> 
             low, low_gain, high, share = 0.0, 0.0, 1.0, 1.0 if move == 0 else 0.5
             first, last, size = 0.0, 0.0, -1
             while True:
-                back = 1.0 if move == 0 else share if move == 1 else share * shorter / path[corner - 1, DISTANCE]
+                back = (
+                    1.0 if move == 0 else share if move == 1 else share * shorter / path[corner - 1, DISTANCE]
+                )
                 ahead = share if move == 0 else 1.0 if move == 1 else share * shorter / path[corner, DISTANCE]
                 # Dropping a corner is worth it for no gain at all.
                 needed = -1e-9 if share == 1.0 else low_gain + least_gain
-                gain, drafted = _draft(space, bench, count, corner - back, corner + ahead, STRAIGHT, False, needed)
+                gain, drafted = _draft(
+                    space, bench, count, corner - back, corner + ahead, STRAIGHT, False, needed
+                )
                 if gain <= needed:
                     break
                 if drafted < 0:
@@ -141,7 +145,14 @@ def _pose_at(path: Path, count: int, place: float) -> Pose:
 
 @routine
 def _draft(
-    space: Space, bench: Bench, count: int, first: float, last: float, via: Pose, any_heading: bool, needed: float
+    space: Space,
+    bench: Bench,
+    count: int,
+    first: float,
+    last: float,
+    via: Pose,
+    any_heading: bool,
+    needed: float,
 ) -> tuple[float, int]:
     """Draft the segments that two places lie in, with a new way between the places.
 
@@ -152,14 +163,20 @@ def _draft(
         return -math.inf, -1
     head, tail = first - low, high - last
     start, goal = _pose_at(path, count, first), _pose_at(path, count, last)
-    size = fresh = append_segment(draft, 0, start_of(path, low), head * path[low, DISTANCE], head * path[low, TURN])
+    size = fresh = append_segment(
+        draft, 0, start_of(path, low), head * path[low, DISTANCE], head * path[low, TURN]
+    )
     if not math.isnan(via[0]):
         size, start = append_edge(space.motion, start, via, draft, size), via
     open_end = any_heading and last == count
-    size = stale = append_edge(space.motion, start, (goal[0], goal[1], math.nan) if open_end else goal, draft, size)
+    size = stale = append_edge(
+        space.motion, start, (goal[0], goal[1], math.nan) if open_end else goal, draft, size
+    )
     size = append_segment(draft, size, goal, tail * path[high - 1, DISTANCE], tail * path[high - 1, TURN])
     before, after = path[low - 1, DISTANCE] if low else 0.0, path[high, DISTANCE] if high < count else 0.0
-    gain = stretch_cost(space, path, low, high, before, after) - stretch_cost(space, draft, 0, size, before, after)
+    gain = stretch_cost(space, path, low, high, before, after) - stretch_cost(
+        space, draft, 0, size, before, after
+    )
     return gain, size if gain > needed and can_follow(space, draft, fresh, stale) else -1
 
 
