@@ -68,8 +68,8 @@ class Planner:
         self._tighten, self._explore = bool(tighten), bool(explore)
         self._use_headings, self._keep_tree = use_headings, keep_tree
         compile_for(robot, algorithm, guided=guide != "none")
-        self._scene = Scene.prepare(world, robot, allow_unknown)
-        self._guide = make_guide(guide, self._scene, algorithm, model)
+        self.scene = Scene.prepare(world, robot, allow_unknown)
+        self._guide = make_guide(guide, self.scene, algorithm, model)
 
     def plan(
         self,
@@ -81,6 +81,7 @@ class Planner:
         seed: int = 0,
         tolerance: float = 0.0,
         yaw_tolerance: float = 0.0,
+        max_vertices: int | None = None,
         cancel: threading.Event | None = None,
     ) -> Result:
         """Plan from `start` to `goal`, each (x, y) or (x, y, yaw). A goal without a yaw has any heading.
@@ -91,6 +92,7 @@ class Planner:
             seed: The same inputs and seed give the same path, unless the clock cuts the search.
             tolerance: How many metres from the goal the path may end, if it cannot end on it.
             yaw_tolerance: How many radians from the goal's heading it may then end.
+            max_vertices: A ceiling on the search's size, which unlike the clock is repeatable.
             cancel: Setting this ends the call, as `cancelled`.
         """
         began = perf_counter()
@@ -101,10 +103,11 @@ class Planner:
         yaw_tolerance, seed = require_number("yaw_tolerance", yaw_tolerance), require_count("seed", seed)
         if target_length is not None:
             target_length = require_number("target_length", target_length) / world.resolution
+        most_vertices = math.inf if max_vertices is None else require_count("max_vertices", max_vertices)
         wish = world.to_grid(goal)
         timings = {"guide": 0.0, "search": 0.0, "total": 0.0}
 
-        query = settle_ends(self._scene, world.to_grid(start), wish, tolerance, yaw_tolerance)
+        query = settle_ends(self.scene, world.to_grid(start), wish, tolerance, yaw_tolerance)
         if isinstance(query, Status):
             timings["total"] = perf_counter() - began
             return Result(
@@ -123,7 +126,7 @@ class Planner:
             )
         task = Task(
             query,
-            self._scene.space,
+            self.scene.space,
             new_dice(seed),
             wish,
             tolerance,
@@ -142,7 +145,7 @@ class Planner:
             for _ in ALGORITHMS[self.algorithm](task):
                 if target_length is not None and task.satisfied and task.exact:
                     break
-                if perf_counter() > deadline or (cancel and cancel.is_set()):
+                if task.vertices > most_vertices or perf_counter() > deadline or (cancel and cancel.is_set()):
                     break
             timings["guide"], timings["search"] = (
                 searched - asked if task.region else 0.0,
