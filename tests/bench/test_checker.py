@@ -21,7 +21,8 @@ def grid(*cells, resolution=1.0, origin=(0.0, 0.0, 0.0), unknown=False, size=10)
     return SimpleNamespace(blocked=blocked, unknown=blocked & unknown, resolution=resolution, origin=origin)
 
 
-def robot(motion="holonomic", radius=0.0, footprint=None, turning_radius=1.0):
+def robot(motion="holonomic", radius=0.0, footprint=None):
+    turning_radius = 1.0 if motion in ("dubins", "reeds-shepp") else None
     return SimpleNamespace(motion=motion, radius=radius, footprint=footprint, turning_radius=turning_radius)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mptplan.bench.arcs import Arcs, split_segments
-from mptplan.bench.overlaps import diagonal_leaks, disc_overlaps, footprint_overlaps
+from mptplan.bench.overlaps import cell_lookup, diagonal_leaks, disc_overlaps, footprint_overlaps
 
 if TYPE_CHECKING:
     from mptplan import Map, Result, Robot
@@ -88,7 +88,7 @@ def _driving_faults(robot: Robot, segments: np.ndarray) -> Iterator[str]:
     distance, turn = segments[:, 3], segments[:, 4]
     if robot.motion == "dubins" and (distance < 0).any():
         yield f"the forward-only car reverses in segment {distance.argmin()}"
-    if robot.motion in ("dubins", "reeds-shepp"):
+    if robot.turning_radius is not None:
         excess = abs(turn) * robot.turning_radius - abs(distance) * (1 + 1e-9)
         if excess.max() > 1e-9:
             yield f"segment {excess.argmax()} turns more tightly than the car can"
@@ -121,15 +121,7 @@ def _sampling_faults(samples: np.ndarray, segments: np.ndarray) -> Iterator[str]
 
 
 def _collisions(world: Map, robot: Robot, segments: np.ndarray, allow_unknown: bool) -> Iterator[str]:
-    rows, cols = world.blocked.shape
-
-    def is_blocked(cells: np.ndarray) -> np.ndarray:
-        row, col = cells.imag.astype(int), cells.real.astype(int)
-        inside = (row >= 0) & (row < rows) & (col >= 0) & (col < cols)
-        index = row * inside, col * inside
-        blocked = world.blocked[index]
-        return ~inside | (blocked & ~world.unknown[index] if allow_unknown else blocked)
-
+    is_blocked = cell_lookup(world.blocked, world.unknown if allow_unknown else None)
     origin, origin_yaw, size = complex(*world.origin[:2]), world.origin[2], world.resolution
     cell = size * np.exp(1j * origin_yaw)
     x, y, yaw, distance, turn = segments.T
@@ -139,8 +131,9 @@ def _collisions(world: Map, robot: Robot, segments: np.ndarray, allow_unknown: b
     if robot.footprint is not None:
         cells = footprint_overlaps(is_blocked, path, np.array(robot.footprint) / size, allowed)
     else:
-        cells = disc_overlaps(is_blocked, path, robot.radius / size, allowed)
-        if robot.radius <= ALLOWED_OVERLAP and len(leaks := diagonal_leaks(is_blocked, path, allowed)):
+        radius = robot.radius or 0.0
+        cells = disc_overlaps(is_blocked, path, radius / size, allowed)
+        if radius <= ALLOWED_OVERLAP and len(leaks := diagonal_leaks(is_blocked, path, allowed)):
             where = origin + leaks[0] * cell
             yield f"the path slips between two diagonal cells at ({where.real:.4f}, {where.imag:.4f})"
     if len(cells):

@@ -18,6 +18,19 @@ CORNERS = np.array([0, 1, 1 + 1j, 1j])
 CENTRE = 0.5 + 0.5j
 
 
+def cell_lookup(blocked: np.ndarray, excused: np.ndarray | None = None) -> IsBlocked:
+    """Count as blocked everything outside a map, and its blocked cells that are not `excused`."""
+    rows, cols = blocked.shape
+
+    def is_blocked(cells: np.ndarray) -> np.ndarray:
+        row, col = cells.imag.astype(int), cells.real.astype(int)
+        inside = (row >= 0) & (row < rows) & (col >= 0) & (col < cols)
+        index = row * inside, col * inside
+        return ~inside | (blocked[index] if excused is None else blocked[index] & ~excused[index])
+
+    return is_blocked
+
+
 def disc_overlaps(is_blocked: IsBlocked, segments: np.ndarray, radius: float, allowed: float) -> np.ndarray:
     """Return the cells that a disc overlaps along a path."""
     arcs, _, cells = _arcs_beside_cells(is_blocked, segments, radius)

@@ -1,0 +1,146 @@
+"""`mptplan bench`: race the planner against its peers, on seeded suites or the user's own maps."""
+
+from __future__ import annotations
+
+import argparse
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mptplan.cli.options import add_robot_options, robot_from
+from mptplan.errors import InputError, require_choice, require_count, require_number
+
+if TYPE_CHECKING:
+    from mptplan.bench.race import Rules
+    from mptplan.bench.suites import Suite
+
+GUIDES = ("mpt", "geodesic", "none", "auto")
+SCALE_SIDES = range(1000, 10_001)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help="forest, maze, dubins, reeds-shepp, differential, footprint, buildings, or scale for time and "
+        "memory against map size (default, without --map: forest maze)",
+    )
+    parser.add_argument("--queries", type=int, default=25, metavar="N", help="per suite or map (default: 25)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default: 0)")
+    parser.add_argument("--time-limit", type=float, default=1.0, metavar="S", help="per call (default: 1)")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write the raw rows here")
+    parser.add_argument("--side", type=int, default=4000, metavar="N", help="of scale's map (default: 4000)")
+
+    ours = parser.add_argument_group("contenders and peers (repeat an option for several)")
+    ours.add_argument("--guide", action="append", choices=GUIDES, help="(default: all)")
+    ours.add_argument("--algorithm", action="append", metavar="NAME", help="(default: auto)")
+    ours.add_argument("--model", type=Path, metavar="FILE", help="a trained model (default: the shipped one)")
+    ours.add_argument(
+        "--peer",
+        action="append",
+        metavar="NAME",
+        help="rrtstar, informed-rrtstar, bitstar, rrtconnect, pyastar2d or none (default: all)",
+    )
+    ours.add_argument("--no-ompl", action="store_true", help="use OMPL neither as a peer nor as a reference")
+    ours.add_argument(
+        "--ompl-prefix", type=Path, metavar="DIR", help="an installed OMPL (default: fetch one)"
+    )
+
+    maps = parser.add_argument_group("your own maps")
+    maps.add_argument("--map", action="append", default=[], type=Path, metavar="FILE", help="may be repeated")
+    maps.add_argument("--resolution", type=float, metavar="R", help="metres per cell, for an image")
+    scenario = maps.add_mutually_exclusive_group()
+    scenario.add_argument("--scenario", type=Path, metavar="FILE", help="Moving AI queries and lengths")
+    scenario.add_argument("--any-angle-scenario", type=Path, metavar="FILE", help="the same, between corners")
+    add_robot_options(parser, required=False)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Return 1 if the checker found a fault in any of our paths."""
+    from mptplan.bench.suites import GENERATED, generated_suite
+
+    rules = _rules(arguments)
+    names = list(dict.fromkeys(arguments.suites or ([] if arguments.map else ["forest", "maze"])))
+    for name in names:
+        require_choice("the suite", name, [*GENERATED, "scale"])
+    if arguments.side not in SCALE_SIDES:
+        raise InputError(f"--side is {arguments.side}; give {SCALE_SIDES[0]} to {SCALE_SIDES[-1]} cells")
+    generated = [generated_suite(name, rules.seed) for name in names if name != "scale"]
+    is_faulty = _race(generated, _own_suites(arguments), rules, arguments)
+    if "scale" in names:
+        from mptplan.bench.scale import scale_report
+
+        for guide in arguments.guide or ["mpt"]:
+            print(scale_report(arguments.side, guide, rules.model, rules.seed), end="\n\n", flush=True)
+    return int(is_faulty)
+
+
+def _rules(arguments: argparse.Namespace) -> Rules:
+    from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS
+    from mptplan.bench.race import Rules
+
+    peers = [*OMPL_PLANNERS, GRID_PEER]
+    chosen = [require_choice("--peer", peer, [*peers, "none"]) for peer in arguments.peer or peers]
+    return Rules(
+        guides=list(dict.fromkeys(arguments.guide or GUIDES)),
+        algorithms=list(dict.fromkeys(arguments.algorithm or ["auto"])),
+        peers=[peer for peer in peers if peer in chosen],
+        queries=require_count("--queries", arguments.queries, least=1),
+        time_limit=require_number("--time-limit", arguments.time_limit, positive=True),
+        seed=require_count("--seed", arguments.seed),
+        model=arguments.model,
+    )
+
+
+def _own_suites(arguments: argparse.Namespace) -> list[Suite]:
+    from mptplan.bench.suites import map_suite, scenario_suite
+
+    if arguments.reverse_penalty or arguments.cusp_penalty:
+        raise InputError("the benchmark compares plain lengths; leave out the penalties")
+    has_robot = arguments.motion != "holonomic" or any(
+        value is not None
+        for value in (arguments.radius, arguments.footprint, arguments.turning_radius, arguments.resolution)
+    )
+    if scenario := arguments.scenario or arguments.any_angle_scenario:
+        if len(arguments.map) != 1 or has_robot:
+            raise InputError(
+                f"{scenario} holds lengths for a point on one map; give one --map, and no robot or resolution"
+            )
+        return [scenario_suite(arguments.map[0], scenario, arguments.seed, any_angle=not arguments.scenario)]
+    if not arguments.map:
+        if has_robot:
+            raise InputError(
+                "each suite has its own robot and resolution; add --map, or leave those options out"
+            )
+        return []
+    robot = robot_from(arguments)
+    return [
+        map_suite(path, robot, arguments.seed, arguments.resolution) for path in dict.fromkeys(arguments.map)
+    ]
+
+
+def _race(generated: list[Suite], own: list[Suite], rules: Rules, arguments: argparse.Namespace) -> bool:
+    from mptplan.bench.ompl_build import peer_program
+    from mptplan.bench.peers import running_ompl
+    from mptplan.bench.race import needs_ompl, run_suite
+    from mptplan.bench.report import pooled_reports, suite_report
+    from mptplan.bench.trials import Trial, write_csv
+
+    suites = generated + own
+    trials: list[Trial] = []
+    uses_ompl = not arguments.no_ompl and any(needs_ompl(suite.robot, rules) for suite in suites)
+    with (
+        running_ompl(peer_program(arguments.ompl_prefix), rules.seed) if uses_ompl else nullcontext() as ompl
+    ):
+        for suite in suites:
+            rows = run_suite(suite, rules, ompl)
+            print(suite_report(suite.name, rows), end="\n\n", flush=True)
+            trials += rows
+            # Written after each suite, so that an interrupted run keeps what it measured.
+            if arguments.csv:
+                write_csv(arguments.csv, trials)
+    names = {suite.name for suite in own}
+    for report in pooled_reports([trial for trial in trials if trial.suite in names]):
+        print(report, end="\n\n")
+    return any(trial.faults for trial in trials)

@@ -1,0 +1,117 @@
+import csv
+import math
+import os
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from mptplan.bench import race
+from mptplan.cli import main
+
+QUICK = ["--no-ompl", "--guide", "geodesic", "--queries", "3"]
+OMPL_PREFIX = os.environ.get("MPTPLAN_TEST_OMPL_PREFIX")
+
+
+@pytest.fixture
+def bench(tmp_path):
+    def run(*arguments, status=0):
+        assert main(["bench", *map(str, arguments), "--csv", str(tmp_path / "rows.csv")]) == status
+        return list(csv.DictReader((tmp_path / "rows.csv").read_text().splitlines()))
+
+    return run
+
+
+@pytest.fixture
+def wall(tmp_path):
+    """A Moving AI map, 9 wide and 6 high, with a wall from (4, 0) to (5, 4)."""
+    path = tmp_path / "wall.map"
+    path.write_text("type octile\nheight 6\nwidth 9\nmap\n" + "....@....\n" * 4 + ".........\n" * 2)
+    return path
+
+
+@pytest.mark.parametrize("suite", ["forest", "maze", "reeds-shepp", "differential", "footprint"])
+def test_suites_are_solved_without_faults(bench, suite, capsys):
+    rows = bench(suite, *QUICK, "--time-limit", 5)
+    assert {(row["status"], row["faults"]) for row in rows} == {("solved", "")}
+    assert {row["call"] for row in rows} == {"race", "default", *["peer"] * (suite in ("forest", "maze"))}
+    for row in rows:
+        start, goal = ([float(row[f"{end}_{axis}"]) for axis in "xy"] for end in ("start", "goal"))
+        assert math.dist(start, goal) < min(float(row["reference"]), float(row["length"]))
+    assert "| geodesic: race " in capsys.readouterr().out
+
+
+def test_the_seed_alone_fixes_the_queries(bench):
+    def queries(*arguments):
+        return {(row["start_x"], row["reference"]) for row in bench("forest", *QUICK, *arguments)}
+
+    assert queries() == queries("--guide", "none") != queries("--seed", 1)
+
+
+@pytest.mark.parametrize(
+    ("option", "shortest"),
+    [("--any-angle-scenario", 11.0), ("--scenario", math.hypot(2.5, 3.5) + 1 + math.hypot(3.5, 3.5))],
+)
+def test_scenarios_name_corners_or_centres(bench, wall, tmp_path, option, shortest):
+    scenario = tmp_path / "wall.scen"
+    scenario.write_text("version 1\n0 wall.map 9 6 1 0 8 0 11\n0 wall.map 9 6 0 0 2 0 2\n")
+    rows = bench("--map", wall, option, scenario, *QUICK)
+    assert {(row["query"], row["reference"]) for row in rows} == {("0", "11.0")}
+    (default,) = (row for row in rows if row["call"] == "default")
+    assert shortest - 1e-6 < float(default["length"]) < 1.02 * shortest
+
+
+def test_a_missed_race_counts_as_the_whole_limit(bench, wall, tmp_path):
+    scenario = tmp_path / "wall.scen"
+    scenario.write_text("version 1\n0 wall.map 9 6 1 0 8 0 8\n")
+    rows = bench("--map", wall, "--scenario", scenario, *QUICK, "--time-limit", 0.1)
+    assert [row["counted_seconds"] for row in rows if row["call"] == "race"] == ["0.1"]
+
+
+def test_a_faulty_path_is_a_miss_and_fails_the_run(bench, wall, monkeypatch):
+    monkeypatch.setattr(race, "path_faults", lambda *_: ["planted"])
+    rows = bench("--map", wall, "--radius", 0, *QUICK, "--peer", "none", status=1)
+    assert {(row["faults"], row["counted_seconds"]) for row in rows} == {("planted", "1.0")}
+
+
+@pytest.mark.skipif(not OMPL_PREFIX, reason="set MPTPLAN_TEST_OMPL_PREFIX to an OMPL installation")
+def test_native_ompl_goes_round_a_wall(bench, tmp_path):
+    shades = np.full((60, 90), 254, np.uint8)
+    shades[:40, 40:50] = 0
+    Image.fromarray(shades).save(tmp_path / "wall.png")
+    options = ["--map", tmp_path / "wall.png", "--resolution", 0.1, "--radius", 0.2, "--queries", 3]
+    rows = bench(*options, "--guide", "none", "--ompl-prefix", OMPL_PREFIX)
+    ratios = [
+        float(row["length"]) / float(row["reference"]) for row in rows if row["planner"] == "rrtconnect"
+    ]
+    assert len(ratios) == 3
+    assert all(0.97 < ratio < 1.1 for ratio in ratios)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("jungle", "choose one of forest"),
+        ("--queries 0", "--queries is 0"),
+        ("--time-limit nan", "--time-limit is nan"),
+        ("--peer astar", "choose one of rrtstar"),
+        ("scale --side 99999", "--side is 99999"),
+        ("forest --radius 1", "add --map"),
+        ("--scenario a.scen", "give one --map"),
+        ("--map {wall} --radius 9 --no-ompl", "give a smaller robot"),
+        ("forest --ompl-prefix {wall}", "--no-ompl"),
+    ],
+)
+def test_bad_input_gets_one_message(arguments, words, wall, capsys):
+    assert main(["bench", *(word.format(wall=wall) for word in arguments.split())]) == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert words in message
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", sys.executable])
+def test_a_failed_build_names_the_way_out(compiler, tmp_path, monkeypatch, capsys):
+    (tmp_path / "include" / "ompl-1.7").mkdir(parents=True)
+    monkeypatch.setenv("CXX", compiler)
+    assert main(["bench", "--ompl-prefix", str(tmp_path)]) == 2
+    assert "--no-ompl" in capsys.readouterr().err
