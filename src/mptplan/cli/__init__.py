@@ -21,6 +21,7 @@ COMMANDS = {
 EXTRAS = {
     **dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors"), "train"),
     **dict.fromkeys(("pyastar2d", "scipy", "shapely"), "bench"),
+    "ray": "ray",
 }
 
 
