@@ -1,0 +1,140 @@
+"""`mptplan train`: train a guide on data sets, or fine-tune one on the user's maps."""
+
+import argparse
+import time
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from mptplan.cli.generate import optional_robot_from
+from mptplan.cli.options import add_robot_options, robot_from
+from mptplan.errors import InputError
+from mptplan.guides.model import SHIPPED_MODEL
+from mptplan.learning.dataset import find_shards, read_motions
+from mptplan.learning.examples import examples_in
+from mptplan.learning.settings import FINE_TUNING, POSITION_CODES, Architecture, Settings
+from mptplan.learning.sites import MARGIN, Site, gather_examples
+from mptplan.maps import load_map
+
+# The share of a fine-tuning run's time that may go to planning its examples.
+PLANNING_SHARE = 0.2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="*", type=Path, help="folders that 'mptplan generate' wrote")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path("guide.onnx"),
+        metavar="FILE",
+        help="the model; its checkpoint goes beside it (default: %(default)s)",
+    )
+    origin = parser.add_mutually_exclusive_group()
+    origin.add_argument(
+        "--from", dest="origin", type=Path, metavar="FILE", help="start from this model's weights"
+    )
+    origin.add_argument("--resume", action="store_true", help="finish the interrupted run of --output")
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes that prepare the data")
+
+    group = parser.add_argument_group("fine-tuning", "Give --map and a robot in place of data sets.")
+    group.add_argument("--map", dest="maps", nargs="+", action="extend", type=Path, metavar="MAP")
+    group.add_argument("--resolution", type=float, metavar="R", help="metres per cell, for plain images")
+    group.add_argument("--allow-unknown", action="store_true", help="let the robot cross unknown cells")
+    add_robot_options(parser, required=False)
+
+    group = parser.add_argument_group("schedule")
+    length = group.add_mutually_exclusive_group()
+    length.add_argument("--minutes", type=float, metavar="M", help=_default("minutes"))
+    length.add_argument("--steps", type=int, metavar="N", help="in place of --minutes, for a repeatable run")
+    group.add_argument("--batch-size", type=int, metavar="N", help=_default("batch_size"))
+    group.add_argument("--learning-rate", type=float, metavar="RATE", help=_default("learning_rate"))
+    group.add_argument(
+        "--passes", type=int, metavar="N", help=f"most passes of the network; {_default('passes')}"
+    )
+    group.add_argument(
+        "--path-weight", type=float, metavar="W", help=f"higher widens the region; {_default('path_weight')}"
+    )
+    group.add_argument("--seed", type=int, metavar="N", help=_default("seed"))
+
+    group = parser.add_argument_group(
+        "a new network", "Layers are letters: c for convolutions, t for a transformer layer."
+    )
+    for name in ("width", "encoder_width"):
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=int,
+            metavar="N",
+            help=f"default: {getattr(Architecture, name)}",
+        )
+    for name in ("before", "encoder", "after"):
+        group.add_argument(f"--{name}", metavar="LAYERS", help=f"default: '{getattr(Architecture, name)}'")
+    group.add_argument(
+        "--position-codes", choices=POSITION_CODES, help=f"default: {Architecture.position_codes}"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if bool(arguments.data) == bool(arguments.maps):
+        raise InputError(
+            "give either data set folders to train on, or --map to fine-tune on; see 'mptplan train --help'"
+        )
+    if arguments.output.suffix != ".onnx":
+        raise InputError(f"--output is {arguments.output}; give a name that ends in .onnx")
+    if _given(arguments, Architecture) and (arguments.origin or arguments.maps):
+        raise InputError("a trained network keeps its shape; leave out the options of a new network")
+    settings = replace(FINE_TUNING if arguments.maps else Settings(), **_given(arguments, Settings))
+    if arguments.maps:
+        _fine_tune(arguments, settings)
+    else:
+        _train(arguments, settings)
+    print(f"Plan with it by adding: --guide mpt --model {arguments.output}")
+    return 0
+
+
+def _train(arguments: argparse.Namespace, settings: Settings) -> None:
+    if optional_robot_from(arguments):
+        raise InputError("a data set has its own robots; give the robot's options to 'mptplan generate'")
+    origin = arguments.origin or Architecture(**_given(arguments, Architecture))
+    shards = [shard for folder in arguments.data for shard in find_shards(folder)]
+    motions = {motion for shard in shards for motion in read_motions(shard)}
+    from mptplan.learning.training import Run
+
+    run = Run(arguments.output, settings, motions, None if arguments.resume else origin, arguments.device)
+    run.train(examples_in(shards, arguments.workers))
+
+
+def _fine_tune(arguments: argparse.Namespace, settings: Settings) -> None:
+    began, robot, origin = time.monotonic(), robot_from(arguments), arguments.origin or SHIPPED_MODEL
+    worlds = [load_map(path, arguments.resolution) for path in arguments.maps]
+    from mptplan.learning.training import Run
+
+    run = Run(
+        arguments.output, settings, {robot.motion}, None if arguments.resume else origin, arguments.device
+    )
+    sites = [
+        Site(str(path), world, robot, (run.settings.seed, number), arguments.allow_unknown)
+        for number, (path, world) in enumerate(zip(arguments.maps, worlds, strict=True))
+    ]
+    before = [site.score(origin.with_suffix(".onnx")) for site in sites]
+    examples = gather_examples(sites, PLANNING_SHARE * 60 * run.settings.minutes)
+    run.train(examples, spent=time.monotonic() - began)
+    for site, old in zip(sites, before, strict=True):
+        new = site.score(arguments.output)
+        print(f"{site.name}, on {new.queries} unseen queries that need a detour:")
+        for moment, score in (("before", old), ("after", new)):
+            print(
+                f"  {moment:6}  the region holds a path within {MARGIN:.0%} on {score.held:.1%} of them, "
+                f"and covers {score.area:.1%} of free space"
+            )
+
+
+def _given(arguments: argparse.Namespace, kind: type) -> dict[str, Any]:
+    """Return the options that set fields of a dataclass."""
+    values = {field.name: getattr(arguments, field.name, None) for field in fields(kind)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _default(name: str) -> str:
+    usual, tuning = getattr(Settings, name), getattr(FINE_TUNING, name)
+    return f"default: {usual:g}" + (f", or {tuning:g} with --map" if tuning != usual else "")

@@ -1,0 +1,107 @@
+"""The learned guide: a Motion Planning Transformer proposes the region, and a car's headings in it."""
+
+import functools
+from os import PathLike
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.errors import InputError
+from mptplan.guides import features
+from mptplan.guides.features import GOAL_CHANNEL, LINKS, NEIGHBOURS, OWN, START_CHANNEL, View
+from mptplan.guides.model import Floats, load_model
+from mptplan.guides.proposal import Proposal, Query
+from mptplan.jit import kernel
+from mptplan.maps import Map
+from mptplan.roadmap.pyramid import Roadmap
+from mptplan.robot import Robot
+from mptplan.scene import Scene
+
+# The network stops once pixels this probable join the two ends. Until it is sure of a route, it spreads a
+# lower probability over all that it has not ruled out.
+SURE = 0.8
+KEPT_VIEWS = 16
+
+
+class TransformerGuide:
+    name = "mpt"
+
+    def __init__(self, scene: Scene, model: str | PathLike[str] | None = None) -> None:
+        self._model = load_model(model)
+        if scene.robot.motion not in self._model.motions:
+            raise InputError(
+                f"the model {model} was trained for {' and '.join(self._model.motions)} motion, not for "
+                f"{scene.robot.motion}; train one on that motion, or leave it out to use the shipped model"
+            )
+        self._draw = functools.lru_cache(KEPT_VIEWS)(functools.partial(_draw, scene.roadmap))
+        _compile()
+
+    def propose(self, query: Query) -> Proposal:
+        scene, start_piece, goal_piece = query.scene, query.start_entry[0], query.goal_entry[0]
+        piece = start_piece if start_piece >= 0 else goal_piece
+        if piece < 0:
+            return Proposal(np.zeros((1, 1), np.float32))
+        view, blank = self._draw(scene.roadmap.components[0].item(piece))
+        start = features.pixel_of(scene.roadmap, view, start_piece, query.start)
+        goal = features.pixel_of(scene.roadmap, view, goal_piece, query.goal)
+        image = blank.copy()
+        image[START_CHANNEL].flat[start] = image[GOAL_CHANNEL].flat[goal] = 1
+        vector = features.describe_query(view, scene.robot, scene.world.resolution, query.start, query.goal)
+
+        stack = np.empty(image[0].size, np.int32)
+        for probability, heading in self._model.passes(image, vector):  # noqa: B007
+            if _joins(view.tiles, probability >= SURE, start, goal, stack):
+                break
+        anchors = np.empty_like(probability)
+        _spread(view.tiles, view.lodgers, probability, anchors)
+        headings = None if scene.robot.motion == "holonomic" else heading.transpose(1, 2, 0).copy()
+        return Proposal(anchors, view.tile, view.row, view.col, headings)
+
+
+@functools.cache
+def _compile() -> None:
+    """Run each kernel once, so that no time limit includes compiling it."""
+    scene = Scene.prepare(Map.from_array([[False]], 1.0), Robot(radius=0.0))
+    view, image = _draw(scene.roadmap, 0)
+    _joins(view.tiles, image[0] > 0, 0, 0, np.empty(image[0].size, np.int32))
+    _spread(view.tiles, view.lodgers, image[0], image[1])
+
+
+def _draw(roadmap: Roadmap, component: int) -> tuple[View, Floats]:
+    view = features.view_component(roadmap, component)
+    return view, features.image_of(view)
+
+
+@kernel
+def _joins(
+    tiles: NDArray[np.uint8], unseen: NDArray[np.bool_], start: int, goal: int, stack: NDArray[np.int32]
+) -> bool:
+    """Return whether links lead from start to goal through the pixels in `unseen`, which this clears."""
+    cols = tiles.shape[2]
+    stack[0], stacked = start, 1
+    unseen[start // cols, start % cols] = False
+    while stacked:
+        stacked -= 1
+        if stack[stacked] == goal:
+            return True
+        row, col = divmod(stack[stacked], cols)
+        for bit in range(len(NEIGHBOURS)):
+            next_col, next_row = col + NEIGHBOURS[bit][0], row + NEIGHBOURS[bit][1]
+            if tiles[LINKS, row, col] >> bit & 1 and unseen[next_row, next_col]:
+                unseen[next_row, next_col], stack[stacked] = False, next_row * cols + next_col
+                stacked += 1
+    return False
+
+
+@kernel
+def _spread(
+    tiles: NDArray[np.uint8], lodgers: NDArray[np.int32], probability: Floats, anchors: Floats
+) -> None:
+    """Give each tile the highest probability among its pieces. One with no free space gets zero."""
+    rows, cols = anchors.shape
+    for row in range(rows):
+        for col in range(cols):
+            anchors[row, col] = probability[row, col] if tiles[OWN, row, col] else 0.0
+    for index in range(len(lodgers)):
+        home, host = divmod(lodgers[index, 0], cols), divmod(lodgers[index, 1], cols)
+        anchors[home] = max(anchors[home], probability[host])

@@ -1,0 +1,1 @@
+"""Data sets of expert paths, the network, and its training. Only this package imports PyTorch."""

@@ -1,0 +1,69 @@
+"""Checkpoints: safetensors files with a versioned record. Loading one runs no code."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from mptplan.errors import InputError
+from mptplan.files import replacing
+from mptplan.learning.network import Network
+from mptplan.learning.settings import Architecture, Settings
+from mptplan.records import RECORD_KEY, read_record, write_record
+
+KIND, VERSION = "checkpoint", 1
+NETWORK_PREFIX = "network."
+
+
+@dataclass
+class Checkpoint:
+    """A network and how it was trained. Only an unfinished run holds its optimiser's state."""
+
+    network: Network
+    motions: list[str]
+    settings: Settings
+    step: int = 0
+    seconds: float = 0.0
+    optimiser: dict[str, Tensor] = field(default_factory=dict)
+
+
+def checkpoint_path(model: Path) -> Path:
+    """Return the checkpoint that lies beside a model file."""
+    return model.with_suffix(".safetensors")
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+    tensors = checkpoint.network.state_dict(prefix=NETWORK_PREFIX) | checkpoint.optimiser
+    record = write_record(
+        KIND,
+        VERSION,
+        architecture=asdict(checkpoint.network.architecture),
+        motions=checkpoint.motions,
+        settings=asdict(checkpoint.settings),
+        step=checkpoint.step,
+        seconds=checkpoint.seconds,
+    )
+    packed = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    with replacing(path) as draft:
+        draft.write_bytes(safetensors.torch.save(packed, {RECORD_KEY: record}))
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    remedy = "give a .safetensors file that 'mptplan train' wrote"
+    try:
+        with safetensors.safe_open(path, "pt") as stored:
+            record = read_record((stored.metadata() or {}).get(RECORD_KEY), KIND, VERSION, path, remedy)
+            tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"cannot read the checkpoint {path}: {error}; {remedy}") from error
+    names = [name for name in tensors if name.startswith(NETWORK_PREFIX)]
+    weights = {name.removeprefix(NETWORK_PREFIX): tensors.pop(name) for name in names}
+    try:
+        network = Network(Architecture(**record["architecture"]))
+        network.load_state_dict(weights)
+        motions, settings = list(record["motions"]), Settings(**record["settings"])
+        return Checkpoint(network, motions, settings, int(record["step"]), float(record["seconds"]), tensors)
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"the checkpoint {path} does not match its own record; {remedy}") from error

@@ -1,0 +1,108 @@
+"""The data set format: a folder of shards, each with some maps, their robots and their expert paths."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.errors import InputError, require_choice
+from mptplan.files import replacing
+from mptplan.maps import Map
+from mptplan.records import RECORD_KEY, read_record, write_record
+from mptplan.robot import MOTIONS, Robot
+
+KIND, VERSION = "data set shard", 1
+REMEDY = "delete it and run the same 'mptplan generate' again"
+
+
+@dataclass(frozen=True)
+class Demonstrations:
+    """Expert paths of one robot on one map, whose origin is zero."""
+
+    world: Map
+    robot: Robot
+    ends: NDArray[np.float64]  # (paths, 2, 3): start and goal poses. A yaw of NaN means any heading.
+    paths: list[NDArray[np.float64]]  # As `Result.segments`.
+
+
+def shard_path(folder: Path, index: int) -> Path:
+    return folder / f"shard-{index:05}.npz"
+
+
+def find_shards(folder: Path) -> list[Path]:
+    shards = sorted(folder.glob("shard-*.npz"))
+    if not shards:
+        raise InputError(f"{folder} holds no data set; make one with 'mptplan generate {folder}'")
+    return shards
+
+
+def write_shard(path: Path, maps: Sequence[Demonstrations], recipe: object = None) -> None:
+    """Store `maps`, along with any JSON value that says how they were made."""
+    described = [
+        {
+            "shape": shown.world.shape,
+            "resolution": shown.world.resolution,
+            "robot": asdict(shown.robot),
+            "paths": len(shown.paths),
+        }
+        for shown in maps
+    ]
+    paths = [segments for shown in maps for segments in shown.paths]
+    arrays: dict[str, Any] = {
+        RECORD_KEY: np.bytes_(write_record(KIND, VERSION, recipe=recipe, maps=described)),
+        "cells": np.concatenate([np.packbits(shown.world.blocked) for shown in maps]),
+        "ends": np.concatenate([shown.ends for shown in maps]),
+        "segment_counts": np.array([len(segments) for segments in paths], np.int64),
+        "segments": np.concatenate([np.empty((0, 5)), *paths]),
+    }
+    with replacing(path) as draft:
+        np.savez_compressed(draft, **arrays)
+
+
+def read_motions(path: Path) -> set[str]:
+    with _opened(path) as (record, _):
+        return {require_choice("motion", entry["robot"]["motion"], MOTIONS) for entry in record["maps"]}
+
+
+def read_recipe(path: Path) -> tuple[object, int]:
+    """Return how a shard was made, and how many maps it holds."""
+    with _opened(path) as (record, _):
+        return record["recipe"], len(record["maps"])
+
+
+def read_shard(path: Path) -> list[Demonstrations]:
+    with _opened(path) as (record, stored):
+        cells, counts = stored["cells"], stored["segment_counts"]
+        ends, segments = stored["ends"].astype(float), stored["segments"].astype(float)
+        if ends.shape != (len(counts), 2, 3) or segments.shape != (counts.sum(), 5):
+            raise ValueError("its arrays disagree in size")
+        if not (np.isfinite(segments).all() and np.isfinite(ends[..., :2]).all()) or np.isinf(ends).any():
+            raise ValueError("it holds numbers that are not finite")
+        paths = np.split(segments, np.cumsum(counts))
+        maps = []
+        for entry in record["maps"]:
+            (rows, cols), count = entry["shape"], entry["paths"]
+            packed, cells = np.split(cells, [-(-rows * cols // 8)])
+            blocked = np.unpackbits(packed)[: rows * cols].reshape(rows, cols).view(np.bool_)
+            world, robot = Map.from_array(blocked, entry["resolution"]), Robot(**entry["robot"])
+            maps.append(Demonstrations(world, robot, ends[:count], paths[: len(ends[:count])]))
+            ends, paths = ends[count:], paths[count:]
+        return maps
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            text = stored[RECORD_KEY].tobytes() if RECORD_KEY in stored else None
+            yield read_record(text, KIND, VERSION, path, REMEDY), stored
+    except InputError:
+        raise
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {error}; {REMEDY}") from error

@@ -1,0 +1,127 @@
+"""Making a data set: random worlds, random robots, and expert paths."""
+
+import functools
+import json
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mptplan import worlds
+from mptplan.errors import InputError, require_choice, require_count
+from mptplan.learning.dataset import Demonstrations, read_recipe, shard_path, write_shard
+from mptplan.learning.experts import demonstrate
+from mptplan.learning.workers import spread
+from mptplan.maps import Map
+from mptplan.maps.grid import require_size
+from mptplan.robot import CARS, Robot
+from mptplan.scene import Scene
+
+RESOLUTION = 0.05
+MAPS_PER_SHARD = 50
+MOST_MAPS, MOST_QUERIES, SMALLEST_SIDE = 5_000_000, 10_000, 64
+PAPER_SIDE = 480
+PAPER_WORLDS = {"paper-forest": worlds.paper_forest, "paper-maze": worlds.paper_maze}
+WORLDS = worlds.WORLDS | PAPER_WORLDS
+# Each world's share of the mix. The harder a kind is to learn, the more of it there is.
+WORLD_WEIGHTS = {
+    "rooms": 6,
+    "maze": 3,
+    "streets": 2.5,
+    "caves": 2,
+    "forest": 2,
+    "paper-forest": 2,
+    "paper-maze": 1.5,
+}
+MOTION_WEIGHTS = {"holonomic": 3.0, "dubins": 1.5, "reeds-shepp": 1}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Map `n` of a data set depends on this and on `n` alone. None means drawn anew for each map."""
+
+    worlds: tuple[str, ...] = tuple(WORLDS)
+    robot: Robot | None = None
+    side: int | None = None
+    queries: int = 25
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in self.worlds:
+            require_choice("world", name, WORLDS)
+        if self.side is not None:
+            require_size("each map", require_count("size", self.side, least=SMALLEST_SIDE), self.side)
+        if require_count("queries", self.queries, least=1) > MOST_QUERIES:
+            raise InputError(f"queries is {self.queries}; give at most {MOST_QUERIES:,} a map")
+        require_count("seed", self.seed)
+
+    def described(self) -> object:
+        """Return the recipe as it reads back from a shard."""
+        return json.loads(json.dumps(asdict(self)))
+
+
+def generate(folder: Path, recipe: Recipe, maps: int, workers: int | None = None) -> int:
+    """Write the shards that `folder` still lacks, and return how many paths they hold."""
+    if require_count("maps", maps, least=1) > MOST_MAPS:
+        raise InputError(f"maps is {maps}; give at most {MOST_MAPS:,}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
+    shards = [range(first, min(first + MAPS_PER_SHARD, maps)) for first in range(0, maps, MAPS_PER_SHARD)]
+    missing = [numbers for numbers in shards if not _is_written(folder, recipe, numbers)]
+    return sum(spread(functools.partial(_write, folder, recipe), missing, workers, "Generating"))
+
+
+def _is_written(folder: Path, recipe: Recipe, numbers: range) -> bool:
+    path = shard_path(folder, numbers.start // MAPS_PER_SHARD)
+    if not path.exists():
+        return False
+    stored, maps = read_recipe(path)
+    if stored != recipe.described():
+        raise InputError(
+            f"{folder} holds a data set made with other options; repeat those, or choose a new folder"
+        )
+    return maps >= len(numbers)
+
+
+def _write(folder: Path, recipe: Recipe, numbers: range) -> int:
+    maps = [_demonstrations(recipe, number) for number in numbers]
+    write_shard(shard_path(folder, numbers.start // MAPS_PER_SHARD), maps, recipe.described())
+    return sum(len(shown.paths) for shown in maps)
+
+
+def _demonstrations(recipe: Recipe, number: int) -> Demonstrations:
+    rng = np.random.default_rng((recipe.seed, number))
+    name = _choose(rng, {name: WORLD_WEIGHTS.get(name, 1) for name in recipe.worlds})
+    shape = (recipe.side, recipe.side) if recipe.side else _random_shape(rng, name)
+    world = Map.from_array(WORLDS[name](rng, shape), RESOLUTION)
+    scene = Scene.prepare(world, recipe.robot or _random_robot(rng, shape))
+    return demonstrate(scene, rng, recipe.queries)
+
+
+def _random_shape(rng: np.random.Generator, name: str) -> tuple[int, int]:
+    if name in PAPER_WORLDS and rng.random() < 0.7:
+        return PAPER_SIDE, PAPER_SIDE
+    smallest, largest = (
+        (140, 400) if (size := rng.random()) < 0.1 else (400, 800) if size < 0.65 else (800, 2200)
+    )
+    side, stretch = _log_uniform(rng, smallest, largest), _log_uniform(rng, 0.8, 1.25)
+    return round(side * stretch), round(side / stretch)
+
+
+def _random_robot(rng: np.random.Generator, shape: tuple[int, int]) -> Robot:
+    motion = _choose(rng, MOTION_WEIGHTS)
+    radius = 0.0 if rng.random() < 0.25 else RESOLUTION * _log_uniform(rng, 1, 7)
+    turning_radius = RESOLUTION * _log_uniform(rng, 4, min(shape) / 6) if motion in CARS else None
+    return Robot(radius=radius, motion=motion, turning_radius=turning_radius)
+
+
+def _choose(rng: np.random.Generator, weights: dict[str, float]) -> str:
+    shares = np.array(list(weights.values()))
+    return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))

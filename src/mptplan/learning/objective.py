@@ -1,0 +1,94 @@
+"""The training loss.
+
+Cross-entropy teaches the region, and cosine similarity the headings, as in the paper. The network also
+regresses its distance from each end, the slopes of those two fields, and the detour through each pixel.
+Planning never reads these, but they reward every step of carrying news along a corridor.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mptplan.guides.features import EAST_CHANNEL, NORTH_CHANNEL, TOKEN_SIDE
+from mptplan.learning.batches import Batch
+from mptplan.learning.network import Network
+
+TERMS = ("region", "heading", "fields")
+# Pixels beside the path sit on the threshold, so the region takes them in wherever the path may stray.
+MARGIN_LABEL = 0.5
+HEADING_WEIGHT = 0.15
+
+
+class Targets(NamedTuple):
+    """Labels and their weights, packed by token as the network's outputs are."""
+
+    region: Tensor
+    region_weights: Tensor
+    headings: Tensor  # Each vector's length is its weight.
+    fields: Tensor
+    field_weights: Tensor
+
+
+def losses(network: Network, batch: Batch, passes: int, path_weight: float) -> Tensor:
+    """Return each term of `TERMS`, summed over the passes and averaged over the batch.
+
+    Planning runs later passes only while the network is unsure, so training does the same: whenever
+    the number of passes doubles, the surer half of the batch drops out.
+    """
+    targets = _targets(batch, path_weight)
+    embedded = network.embed(batch.image, batch.query)
+    state = torch.zeros_like(embedded)
+    terms = []
+    for done in range(1, passes + 1):
+        state = network.advance(embedded, state)
+        anchors, fields = (output.float().unflatten(1, (-1, TOKEN_SIDE**2)) for output in network.read(state))
+        terms.append(_terms(anchors, fields, targets))
+        if 1 < done < passes and done.bit_count() == 1:
+            probability = anchors[:, :1].detach().sigmoid()
+            doubt = (probability * (1 - probability) * (targets.region_weights > 0)).sum((1, 2, 3, 4))
+            kept = doubt.topk(max(1, len(doubt) // 2)).indices
+            embedded, state, targets = embedded[kept], state[kept], Targets(*(part[kept] for part in targets))
+    return torch.stack(terms).sum(0) / len(batch.query)
+
+
+def _terms(anchors: Tensor, fields: Tensor, targets: Targets) -> Tensor:
+    region = functional.binary_cross_entropy_with_logits(
+        anchors[:, :1], targets.region, targets.region_weights, reduction="sum"
+    )
+    weights, squares = targets.headings.norm(dim=1), anchors[:, 1:].square().sum(1)
+    agreement = (anchors[:, 1:] * targets.headings).sum(1)
+    # The squared error leaves the best direction as it is, and makes a vector's length say how sure it is.
+    heading = (weights - agreement * (squares + 0.01).rsqrt() + weights * (squares + 1) / 2 - agreement).sum()
+    errors = functional.smooth_l1_loss(fields, targets.fields, beta=0.25, reduction="none")
+    return torch.stack([region, heading, (errors * targets.field_weights).sum()])
+
+
+def _targets(batch: Batch, path_weight: float) -> Targets:
+    def total(planes: Tensor) -> Tensor:
+        return planes.sum((2, 3), keepdim=True).clamp(min=1)
+
+    free = (batch.image[:, :1] > 0).float()
+    on_path = (batch.headings != 0).any(1, keepdim=True).float()
+    near_path = functional.max_pool2d(on_path, 3, stride=1, padding=1) * free
+    region = torch.maximum(on_path, MARGIN_LABEL * near_path)
+    # A path's length grows with the side of its map, so this weighs maps of all sizes alike.
+    region_weights = (free + (path_weight - 1) * on_path) / (32 * total(free).sqrt())
+
+    headings = functional.normalize(functional.avg_pool2d(batch.headings, 3, stride=1, padding=1), dim=1)
+    headings = headings * (near_path + 2 * on_path)
+    headings = HEADING_WEIGHT * headings / total(near_path + 2 * on_path)
+
+    through = batch.distances.sum(1, keepdim=True)
+    detour = through - through.amin((2, 3), keepdim=True)
+    slopes = [
+        (batch.distances.roll(-1, axis) - batch.distances) * batch.image[:, channel, None]
+        for axis, channel in ((3, EAST_CHANNEL), (2, NORTH_CHANNEL))
+    ]
+    fields = torch.cat([(detour / 2).log1p() - 2, 2 * (batch.distances / 12).log1p() - 3, *slopes], 1)
+    field_weights = batch.reached / (4 * total(batch.reached))
+    planes = (region, region_weights, headings, fields, field_weights)
+    return Targets(
+        *(functional.pixel_unshuffle(part, TOKEN_SIDE).unflatten(1, (-1, TOKEN_SIDE**2)) for part in planes)
+    )

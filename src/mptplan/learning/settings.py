@@ -1,0 +1,66 @@
+"""What a training run is told. Nothing here imports PyTorch, so bad settings are refused at once."""
+
+from dataclasses import dataclass
+
+from mptplan.errors import InputError, require_choice, require_count, require_number
+from mptplan.guides.model import LARGEST_WIDTH, MOST_PASSES
+
+LARGEST_BATCH = 8192
+POSITION_CODES = ("none", "fixed", "random")
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A pass runs `before` on tokens of 4 x 4 pixels, `encoder` on tokens of 8 x 8, then `after`.
+
+    Each is a string of layers: `c` for a residual pair of convolutions, `t` for a transformer layer.
+    """
+
+    width: int = 48
+    encoder_width: int = 64
+    before: str = "c"
+    encoder: str = "ctc"
+    after: str = ""
+    position_codes: str = "none"
+
+    def __post_init__(self) -> None:
+        require_choice("position_codes", self.position_codes, POSITION_CODES)
+        for name in ("width", "encoder_width"):
+            width = require_count(name, getattr(self, name))
+            if width not in range(16, LARGEST_WIDTH + 1, 16):
+                raise InputError(f"{name} is {width}; give a multiple of 16 from 16 to {LARGEST_WIDTH}")
+        for name in ("before", "encoder", "after"):
+            layers = getattr(self, name)
+            if not isinstance(layers, str) or len(layers) > 32 or set(layers) - set("ct"):
+                raise InputError(f"{name} is {layers!r}; give up to 32 letters, each c or t")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A run lasts `steps` if they are given, and otherwise `minutes`."""
+
+    minutes: float = 30.0
+    steps: int | None = None
+    batch_size: int = 16
+    learning_rate: float = 0.006
+    passes: int = 8
+    path_weight: float = 25.0  # How many false pixels are worth one missed pixel of the path.
+    symmetries: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("minutes", "learning_rate", "path_weight"):
+            require_number(name, getattr(self, name), positive=True)
+        require_count("seed", self.seed)
+        if self.steps is not None:
+            require_count("steps", self.steps, least=1)
+        for name, most in (("batch_size", LARGEST_BATCH), ("passes", MOST_PASSES)):
+            if require_count(name, getattr(self, name), least=1) > most:
+                raise InputError(f"{name} is {getattr(self, name)}; give at most {most}")
+
+    def share_done(self, step: int, seconds: float) -> float:
+        return min(1.0, step / self.steps if self.steps else seconds / (60 * self.minutes))
+
+
+# A site's map is always the same way up, so the network may learn it by heart.
+FINE_TUNING = Settings(minutes=5.0, learning_rate=0.002, symmetries=False)

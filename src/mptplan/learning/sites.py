@@ -1,0 +1,80 @@
+"""The user's own maps as training material, and how well a model serves them."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from mptplan.errors import InputError
+from mptplan.learning.dataset import Demonstrations
+from mptplan.learning.examples import Examples, examples_of
+from mptplan.learning.experts import demonstrate
+from mptplan.learning.workers import available_cores
+from mptplan.maps import Map
+from mptplan.motion.segments import DISTANCE
+from mptplan.planner import Planner
+from mptplan.robot import Robot
+from mptplan.scene import Scene
+from mptplan.status import Status
+
+TEST_QUERIES, ROUND_QUERIES, MOST_ROUNDS = 500, 250, 120
+MARGIN = 0.05
+# Longer than this, and the region has failed at its job even if a path lies in it.
+PATIENCE_SECONDS = 0.5
+
+
+class Score(NamedTuple):
+    queries: int
+    held: float  # The share of queries whose region holds a path within MARGIN of the expert's.
+    area: float  # The region's mean share of the free cells.
+
+
+class Site:
+    """One map and robot, with test queries that training never sees."""
+
+    def __init__(self, name: str, world: Map, robot: Robot, seed: Sequence[int], allow_unknown: bool) -> None:
+        self.name = name
+        blocked = world.blocked & ~world.unknown if allow_unknown else world.blocked
+        self._scene = Scene.prepare(Map.from_array(blocked, world.resolution), robot)
+        self._rng = np.random.default_rng(seed)
+        self._test = self._demonstrate(TEST_QUERIES)
+        if not self._test.paths:
+            raise InputError(
+                f"the robot has no room to move on {name}; check its size and the map's resolution"
+            )
+
+    def examples(self) -> list[Examples]:
+        """Return the examples of one more round of random queries."""
+        return list(examples_of(self._scene, self._demonstrate(ROUND_QUERIES)))
+
+    def score(self, model: Path) -> Score:
+        """Plan inside the model's regions alone. Queries with a direct connection consult none."""
+        test = self._test
+        planner = Planner(test.world, test.robot, guide="mpt", model=model, explore=False)
+        free = ~test.world.blocked
+        held, areas = [], []
+        for (start, goal), segments in zip(test.ends, test.paths, strict=True):
+            result = planner.plan(start, goal[~np.isnan(goal)], max_time=PATIENCE_SECONDS)
+            if result.region is not None:
+                longest = (1 + MARGIN) * np.abs(segments[:, DISTANCE]).sum()
+                held.append(result.status == Status.SOLVED and result.length <= longest)
+                areas.append(np.count_nonzero(result.region & free) / np.count_nonzero(free))
+        return Score(len(held), sum(held) / max(1, len(held)), sum(areas) / max(1, len(held)))
+
+    def _demonstrate(self, count: int) -> Demonstrations:
+        with ThreadPoolExecutor(available_cores()) as pool:
+            return demonstrate(self._scene, self._rng, count, pool.map)
+
+
+def gather_examples(sites: Sequence[Site], seconds: float) -> list[Examples]:
+    """Plan random queries on every site in turn, for about `seconds` or until there are plenty."""
+    deadline, examples = time.monotonic() + seconds, []
+    for _ in tqdm(range(MOST_ROUNDS), "Planning examples", unit="round"):
+        examples += [part for site in sites for part in site.examples()]
+        if time.monotonic() > deadline:
+            break
+    return examples

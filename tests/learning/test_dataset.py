@@ -1,0 +1,107 @@
+import math
+
+import numpy as np
+import pytest
+
+from mptplan import InputError, Planner
+from mptplan.cli import main
+from mptplan.learning import dataset, generation
+from mptplan.learning.dataset import Demonstrations, find_shards, read_shard, write_shard
+from mptplan.maps import Map
+from mptplan.robot import Robot
+
+SMALL = ["--size", "96", "--queries", "4", "--worlds", "forest", "rooms"]
+
+
+def contents(folder):
+    return [
+        (
+            shown.world.blocked.tobytes(),
+            shown.robot,
+            shown.ends.tobytes(),
+            [path.tobytes() for path in shown.paths],
+        )
+        for shard in find_shards(folder)
+        for shown in read_shard(shard)
+    ]
+
+
+@pytest.fixture
+def shard(tmp_path):
+    trolley = Robot(footprint=[(0.5, 0.3), (-0.5, 0.3), (0, -0.3)], motion="differential")
+    world = Map.from_array(np.random.default_rng(0).random((7, 13)) < 0.3, 0.25)
+    ends = np.array([[[1, 1, 0], [2, 1, math.nan]]])
+    maps = [
+        Demonstrations(world, Robot(radius=0.1), np.empty((0, 2, 3)), []),
+        Demonstrations(world, trolley, ends, [np.array([[1.0, 1, 0, 1, 0]])]),
+    ]
+    write_shard(tmp_path / "shard-00000.npz", maps)
+    return tmp_path / "shard-00000.npz", maps
+
+
+def test_a_shard_reads_back_as_written(shard):
+    path, maps = shard
+    for read, written in zip(read_shard(path), maps, strict=True):
+        assert (read.robot, read.world.resolution) == (written.robot, written.world.resolution)
+        np.testing.assert_equal(
+            (read.world.blocked, read.ends, read.paths), (written.world.blocked, written.ends, written.paths)
+        )
+
+
+def test_damaged_foreign_and_newer_shards_are_refused(shard, monkeypatch):
+    path, maps = shard
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(InputError, match="cannot read"):
+        read_shard(path)
+    np.savez(path, other=np.zeros(3))
+    with pytest.raises(InputError, match="not an mptplan data set"):
+        read_shard(path)
+    np.savez(path, mptplan=np.array([{}], object))
+    with pytest.raises(InputError, match="cannot read"):
+        read_shard(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(dataset, "VERSION", dataset.VERSION + 1)
+        write_shard(path, maps)
+    with pytest.raises(InputError, match="upgrade"):
+        read_shard(path)
+
+
+def test_a_seed_gives_the_same_data_whatever_the_workers_or_interruptions(tmp_path):
+    whole, resumed = tmp_path / "whole", tmp_path / "resumed"
+    maps = generation.MAPS_PER_SHARD + 3
+    disc = [*SMALL, "--radius", "0.1"]
+    assert main(["generate", str(whole), "--maps", str(maps), "--workers", "2", *disc]) == 0
+    for count in (5, maps - 2):
+        assert main(["generate", str(resumed), "--maps", str(count), "--workers", "1", *disc]) == 0
+    finished = find_shards(resumed)[0].stat()
+    assert main(["generate", str(resumed), "--maps", str(maps), "--workers", "1", *disc]) == 0
+    assert find_shards(resumed)[0].stat().st_ino == finished.st_ino
+    assert len(contents(whole)) == maps
+    assert contents(whole) == contents(resumed)
+
+
+def test_expert_paths_are_the_planners_own_for_discs_and_cars(tmp_path):
+    assert main(["generate", str(tmp_path), "--maps", "16", *SMALL]) == 0
+    maps = read_shard(find_shards(tmp_path)[0])
+    assert {shown.robot.motion for shown in maps if shown.paths} == {"holonomic", "dubins", "reeds-shepp"}
+    for shown in maps:
+        for (start, goal), segments in zip(shown.ends, shown.paths, strict=True):
+            result = Planner(shown.world, shown.robot, guide="none").plan(start, goal[~np.isnan(goal)])
+            np.testing.assert_allclose(segments[:, [0, 1, 3, 4]], result.segments[:, [0, 1, 3, 4]])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--maps", "0"], "maps is 0"),
+        (["--size", "3"], "size is 3"),
+        (["--size", "99999"], "at most"),
+        (["--workers", "0"], "workers is 0"),
+        (["--motion", "dubins"], "radius"),
+        (["--seed", "1"], "other options"),
+    ],
+)
+def test_bad_options_get_one_message(shard, capsys, options, message):
+    folder = shard[0].parent if message == "other options" else shard[0].parent / "new"
+    assert main(["generate", str(folder), *options]) == 2
+    assert message in capsys.readouterr().err
