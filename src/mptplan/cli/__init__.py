@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -52,6 +53,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"this needs {error.name}; install the '{extra}' extra: pip install '.[{extra}]'"
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would fail again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     finally:
         logger.removeHandler(progress)
     print(f"mptplan: {message}", file=sys.stderr)
@@ -68,4 +73,6 @@ def _run(argv: list[str]) -> int:
             module = importlib.import_module(f"mptplan.cli.{name}")
             module.add_arguments(command)
     arguments = parser.parse_args(argv)
-    return module.run(arguments)
+    status = module.run(arguments)
+    sys.stdout.flush()
+    return status

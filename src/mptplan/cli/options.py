@@ -5,6 +5,11 @@ import argparse
 from mptplan.robot import MOTIONS, Robot
 
 
+def add_map_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("map", metavar="MAP", help="a ROS .yaml, a Moving AI .map, or an image")
+    parser.add_argument("--resolution", type=float, metavar="R", help="an image's metres per cell")
+
+
 def add_robot_options(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     group = parser.add_argument_group("robot")
     shape = group.add_mutually_exclusive_group(required=required)

@@ -1,0 +1,123 @@
+"""`mptplan plan`: one query, or a file of them."""
+
+import argparse
+import logging
+from pathlib import Path
+from typing import Any
+
+from mptplan.cli import report
+from mptplan.cli.options import add_map_options, add_robot_options, robot_from
+from mptplan.errors import InputError, require_number
+from mptplan.guides.choice import GUIDES
+from mptplan.maps import load_map
+from mptplan.maps.queries import read_queries
+from mptplan.planner import Planner
+from mptplan.result import Result
+from mptplan.search.algorithms import ALGORITHMS
+from mptplan.status import Status
+
+logger = logging.getLogger("mptplan")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_map_options(parser)
+    add = parser.add_argument_group("query, in the map's metres and radians").add_argument
+    add("--start", type=_pose, metavar="X,Y[,YAW]")
+    add("--goal", type=_pose, metavar="X,Y[,YAW]", help="without a yaw, any heading will do")
+    add("--tolerance", type=float, default=0.0, metavar="M", help="how far off the goal the path may end")
+    add("--yaw-tolerance", type=float, default=0.0, metavar="A", help="and how far off its heading")
+    add("--queries", metavar="FILE", help="plan each query of a CSV file or a Moving AI scenario")
+    add("--threads", type=int, metavar="N", help="for --queries; default: all cores")
+    add_robot_options(parser)
+
+    add = parser.add_argument_group("search").add_argument
+    add("--guide", choices=GUIDES, default="auto", metavar="G", help=", ".join(GUIDES))
+    add("--algorithm", choices=ALGORITHMS, default="auto", metavar="A", help=", ".join(ALGORITHMS))
+    add("--model", metavar="FILE", help="a trained model; default: the shipped one")
+    add("--allow-unknown", action="store_true", help="let the robot enter unknown cells")
+    add("--max-time", type=float, default=5.0, metavar="S", help="a ceiling for each query; default: 5")
+    add("--target-length", type=float, metavar="M", help="work until the path is this short")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add("--no-tighten", action="store_true", help="keep the path as the search found it")
+    add("--no-explore", action="store_true", help="keep the path inside the guide's region")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object for each query")
+    add("--step", type=float, metavar="M", help="the most metres between its poses; default: one cell")
+    add("--plot", metavar="FILE", help="draw the result to a .png, .jpg, .svg or .pdf file")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _check(arguments)
+    robot = robot_from(arguments)
+    world = load_map(arguments.map, arguments.resolution)
+    queries = None if arguments.queries is None else read_queries(arguments.queries, world)
+    planner = Planner(
+        world,
+        robot,
+        arguments.guide,
+        arguments.algorithm,
+        model=arguments.model,
+        allow_unknown=arguments.allow_unknown,
+        tighten=not arguments.no_tighten,
+        explore=not arguments.no_explore,
+        keep_tree=arguments.plot is not None,
+    )
+    options = _plan_options(arguments)
+    if queries is None:
+        results = [planner.plan(arguments.start, arguments.goal, **options)]
+    else:
+        results = planner.plan_many(queries, arguments.threads, progress=True, **options)
+        logger.info("%s", report.tally(results))
+
+    if arguments.plot is not None:
+        _plot(arguments, planner, results[0])
+    if arguments.json:
+        for result in results:
+            print(report.as_json(result, arguments.step or world.resolution))
+    elif queries is None:
+        print(report.as_text(results[0], world))
+    else:
+        print(report.as_csv(queries, results))
+    return int(any(result.status is not Status.SOLVED for result in results))
+
+
+def _pose(text: str) -> tuple[float, ...]:
+    try:
+        pose = tuple(map(float, text.split(",")))
+    except ValueError:
+        pose = ()
+    if len(pose) not in (2, 3):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a pose; give X,Y or X,Y,YAW, such as -1.5,2")
+    return pose
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    """Refuse what can be refused before the map is read and the planner compiled."""
+    if arguments.queries is None:
+        if arguments.start is None or arguments.goal is None:
+            raise InputError("there is no query; give both --start and --goal, or --queries FILE")
+    elif arguments.start or arguments.goal or arguments.plot is not None:
+        raise InputError(
+            "--start, --goal and --plot are for one query; leave them out, or leave out --queries"
+        )
+    if arguments.step is not None:
+        require_number("--step", arguments.step, positive=True)
+    if arguments.plot is not None:
+        from mptplan.plot import require_plot_file
+
+        require_plot_file(arguments.plot)
+
+
+def _plan_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("max_time", "target_length", "seed", "tolerance", "yaw_tolerance")
+    return {name: getattr(arguments, name) for name in names}
+
+
+def _plot(arguments: argparse.Namespace, planner: Planner, result: Result) -> None:
+    from mptplan.plot import save_plot
+
+    title = f"{Path(arguments.map).name}: {planner.robot.motion} robot, guide {result.guide}"
+    ends = arguments.start, arguments.goal
+    save_plot(arguments.plot, planner.world, planner.robot, result, titles=[title], ends=ends)
+    logger.info("Saved %s", arguments.plot)

@@ -1,0 +1,129 @@
+import csv
+import json
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from mptplan import Planner, Robot, load_map
+from mptplan.cli import main
+
+ENDS = ["--start", "-1.5,-1", "--goal", "1.5,-1"]
+DISC = [*ENDS, "--radius", "0.1"]
+
+
+@pytest.fixture
+def room(tmp_path, monkeypatch):
+    """6 x 4 m about the origin, with a wall rising from the bottom and unknown space in a corner."""
+    shades = np.full((40, 60), 254, np.uint8)
+    shades[10:, 30] = 0
+    shades[:8, :8] = 205
+    Image.fromarray(shades).save(tmp_path / "room.png")
+    (tmp_path / "room.yaml").write_text(
+        "image: room.png\nresolution: 0.1\norigin: [-3, -2, 0]\nnegate: 0\n"
+        "occupied_thresh: 0.65\nfree_thresh: 0.196\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    return "room.yaml"
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_json_holds_what_the_library_returns(room, capsys):
+    assert main(["plan", room, *DISC, "--json", "--step", "0.25", "--guide", "geodesic", "--seed", "3"]) == 0
+    record = strict_json(capsys.readouterr().out)
+    result = Planner(load_map(room), Robot(radius=0.1), "geodesic").plan((-1.5, -1), (1.5, -1), seed=3)
+    assert (record["status"], record["guide"], record["explored"]) == ("solved", "geodesic", result.explored)
+    assert (record["length"], record["vertices"]) == (result.length, result.vertices)
+    assert record["waypoints"] == result.waypoints.tolist()
+    assert record["poses"] == result.poses(0.25).tolist()
+    assert {"guide", "search", "total"} <= record["timings"].keys()
+    assert "region" not in record
+
+
+def test_a_failure_is_strict_json_and_exit_status_1(room, capsys):
+    assert main(["plan", room, *ENDS, "--radius", "0.7", "--json"]) == 1
+    record = strict_json(capsys.readouterr().out)
+    assert (record["status"], record["length"], record["poses"]) == ("no_path", None, [])
+
+
+def test_an_end_outside_is_told_the_bounds(room, capsys):
+    assert main(["plan", room, "--start", "0,-9", "--goal", "1,1", "--radius", "0.1"]) == 1
+    assert "x -3 to 3 and y -2 to 2" in capsys.readouterr().out
+
+
+def test_a_car_with_a_footprint(room, capsys):
+    car = ["--footprint", "[[0.3, 0.15], [-0.2, 0.15], [-0.2, -0.15], [0.3, -0.15]]"]
+    car += ["--motion", "reeds-shepp", "--turning-radius", "0.4"]
+    assert main(["plan", room, "--start", "-1.5,-1,1.5", "--goal", "1.5,-1,-1.5", *car, "--json"]) == 0
+    poses = strict_json(capsys.readouterr().out)["poses"]
+    assert (poses[0], poses[-1]) == ([-1.5, -1, 1.5], [1.5, -1, -1.5])
+
+
+@pytest.mark.parametrize(("option", "status"), [([], 1), (["--allow-unknown"], 0), (["--tolerance", "1"], 0)])
+def test_options_reach_the_planner(room, option, status):
+    assert main(["plan", room, "--start", "1,1", "--goal", "-2.6,1.6", "--radius", "0.1", *option]) == status
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (ENDS, "--radius"),
+        (["--radius", "0.1", "--start", "1,1"], "--goal"),
+        ([*DISC, "--start", "1;1"], "1;1"),
+        ([*DISC, "--start", "1,2,3,4"], "1,2,3,4"),
+        ([*DISC, "--goal", "nan,1"], "nan"),
+        ([*ENDS, "--radius", "-1"], "radius"),
+        ([*ENDS, "--footprint", "[[0, 0]]", "--motion", "differential"], "footprint"),
+        ([*DISC, "--motion", "dubins"], "turning_radius"),
+        ([*DISC, "--motion", "differential"], "yaw"),
+        ([*DISC, "--guide", "oracle"], "geodesic"),
+        ([*DISC, "--max-time", "0"], "max_time"),
+        ([*DISC, "--seed", "-1"], "seed"),
+        ([*DISC, "--step", "0"], "--step"),
+        ([*DISC, "--step", "1e-12", "--json"], "step"),
+        ([*DISC, "--plot", "out.bmpx"], ".png"),
+        ([*DISC, "--plot", "missing/out.png"], "missing"),
+        ([*DISC, "--queries", "queries.csv"], "--queries"),
+        (["--radius", "0.1", "--queries", "absent.csv"], "absent.csv"),
+    ],
+)
+def test_bad_input_gets_one_line_and_exit_status_2(room, capsys, arguments, named):
+    assert main(["plan", room, *arguments]) == 2
+    output = capsys.readouterr()
+    (message,) = (line for line in output.err.splitlines() if not line.startswith("Compiling"))
+    assert named in message
+    assert not output.out
+
+
+def test_a_bad_plot_file_is_refused_before_the_map_is_read(capsys):
+    assert main(["plan", "absent.yaml", *DISC, "--plot", "out.txt"]) == 2
+    assert "out.txt" in capsys.readouterr().err
+
+
+def test_a_batch_gives_a_row_or_a_line_for_each_query(room, tmp_path, capsys):
+    (tmp_path / "queries.csv").write_text("-1.5,-1,1.5,-1\n1,1,2,0\n1,1,0.05,-1\n")
+    command = ["plan", room, "--radius", "0.1", "--queries", "queries.csv", "--threads", "2"]
+    assert main(command) == 1
+    output = capsys.readouterr()
+    rows = list(csv.DictReader(output.out.splitlines()))
+    assert [row["status"] for row in rows] == ["solved", "solved", "goal_blocked"]
+    assert float(rows[1]["length"]) == pytest.approx(math.sqrt(2))
+    assert "2 solved, 1 goal_blocked" in output.err
+
+    (tmp_path / "queries.csv").write_text(output.out)
+    assert main([*command, "--json"]) == 1
+    records = [strict_json(line) for line in capsys.readouterr().out.splitlines()]
+    assert [str(record["length"] or "") for record in records] == [row["length"] for row in rows]
+
+
+def test_a_process_prints_only_json_on_standard_output(room, tmp_path):
+    command = [sys.executable, "-m", "mptplan", "plan", room, *DISC, "--json", "--plot", "out.png"]
+    finished = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert strict_json(finished.stdout)["status"] == "solved"
+    assert Image.open(tmp_path / "out.png").width > 500
