@@ -1,13 +1,14 @@
 import csv
 import math
 import os
+import re
 import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from mptplan.bench import race
+from mptplan.bench import race, scale
 from mptplan.cli import main
 
 QUICK = ["--no-ompl", "--guide", "geodesic", "--queries", "3"]
@@ -115,3 +116,13 @@ def test_a_failed_build_names_the_way_out(compiler, tmp_path, monkeypatch, capsy
     monkeypatch.setenv("CXX", compiler)
     assert main(["bench", "--ompl-prefix", str(tmp_path)]) == 2
     assert "--no-ompl" in capsys.readouterr().err
+
+
+def test_scale_measures_growth_and_the_command(monkeypatch, capsys):
+    # Timing a first run would compile everything afresh.
+    monkeypatch.setattr(scale._Survey, "start_up", lambda _: iter(()))
+    monkeypatch.setattr(scale, "REPEATS", 1)
+    assert main(["bench", "scale", "--side", "1000", "--guide", "geodesic"]) == 0
+    report = capsys.readouterr().out
+    assert "rooms 316 x 316: preparing" in report
+    assert 30 < float(re.search(r"peak memory +\| +(\d+) MB", report)[1]) < 5000

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--side", type=int, default=4000, metavar="N", help="of scale's map (default: 4000)")
 
     ours = parser.add_argument_group("contenders and peers (repeat an option for several)")
-    ours.add_argument("--guide", action="append", choices=GUIDES, help="(default: all)")
+    ours.add_argument("--guide", action="append", metavar="NAME", help=f"(default: {', '.join(GUIDES)})")
     ours.add_argument("--algorithm", action="append", metavar="NAME", help="(default: auto)")
     ours.add_argument("--model", type=Path, metavar="FILE", help="a trained model (default: the shipped one)")
     ours.add_argument(
