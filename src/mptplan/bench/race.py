@@ -112,7 +112,7 @@ class _Heat:
 
     def _own_length(self, start: Pose, goal: Pose) -> float:
         """Return infinity where a forward-only car is boxed in, and NaN for a failure."""
-        result = self._own_planner.plan(start, goal, seed=self.rules.seed)
+        result = self._own_planner.plan(start, goal, max_time=self.rules.time_limit, seed=self.rules.seed)
         if result.status == Status.NO_PATH and self.robot.motion == "dubins":
             return math.inf
         return result.length if result.status == Status.SOLVED else math.nan
@@ -167,7 +167,8 @@ class _Heat:
         if trial.call == "race" or (region := result.region) is None:
             return trial
         trial = trial._replace(region_share=self.grid.region_share(region))
-        if self.is_car:
+        # Theta* says where a disc can go, but not a car or a footprint.
+        if self.is_car or self.robot.footprint is not None:
             return trial
         holds = self.grid.region_holds_path(region, case.query, case.reference / self.world.resolution)
         return trial._replace(region_holds_path=float(holds))
