@@ -34,7 +34,15 @@ def kernel(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Let kernels call a function. Called from Python it runs as plain Python."""
+    """Let kernels call a function. Called from Python it runs as plain Python.
+
+    It is inlined, because a call copies every field of every array in its arguments.
+    """
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def large_routine(function: Function) -> Function:
+    """A routine that is too large to copy into each of its callers."""
     return register_jitable(**OPTIONS)(function)
 
 
@@ -84,7 +92,8 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, sig: object, target_context: object) -> object:
         with suppress(OSError):
-            if (compiled := super().load_overload(sig, target_context)) is not None:
+            # The base class first imports all of Numba's compiler, which cached code does not need.
+            if (compiled := self._load_overload(sig, target_context)) is not None:
                 return compiled
         _announce_compilation()
         return None

@@ -15,6 +15,7 @@ from mptplan.collision.shape import Shape, shape_in_cells
 from mptplan.errors import InputError
 from mptplan.maps import Map
 from mptplan.motion.models import motion_in_cells
+from mptplan.prices import NO_PRICES
 from mptplan.roadmap.access import Entry, Point, find_entries
 from mptplan.roadmap.pyramid import Roadmap, build_roadmap
 from mptplan.roadmap.tiles import pack_tiles
@@ -49,7 +50,7 @@ class Scene:
         clearance, free = measure_clearance(blocked, math.ceil(reach) + STRIDE, shape.core_radius)
         obstacles = Obstacles(pack_cells(blocked), clearance)
         roadmap = build_roadmap(pack_tiles(free), obstacles, shape.core_radius)
-        space = Space(obstacles, shape, motion_in_cells(robot, world.resolution), NO_FENCE)
+        space = Space(obstacles, shape, motion_in_cells(robot, world.resolution), NO_FENCE, NO_PRICES)
         return cls(world, robot, blocked, space, roadmap)
 
     @property

@@ -10,6 +10,7 @@ from mptplan.collision.sweep import segment_is_free
 from mptplan.jit import kernel, routine
 from mptplan.motion.models import Motion, append_edge, segment_cost
 from mptplan.motion.segments import DISTANCE, TURN, Path, Pose, start_of
+from mptplan.prices import Prices, segment_rate
 
 
 class Space(NamedTuple):
@@ -17,6 +18,7 @@ class Space(NamedTuple):
     shape: Shape
     motion: Motion
     fence: Fence
+    prices: Prices
 
 
 @routine
@@ -44,12 +46,17 @@ def can_follow(space: Space, path: Path, first: int, stop: int) -> bool:
 
 
 @routine
+def driving_cost(space: Space, start: Pose, distance: float, turn: float) -> float:
+    return segment_cost(space.motion, distance, turn) * segment_rate(space.prices, start, distance, turn)
+
+
+@routine
 def stretch_cost(space: Space, path: Path, first: int, stop: int, before: float, after: float) -> float:
     """Price some segments, given the signed distances of those before and after them, or zeros."""
     cost = 0.0
     for index in range(first, stop):
         distance = path[index, DISTANCE]
-        cost += segment_cost(space.motion, distance, path[index, TURN])
+        cost += driving_cost(space, start_of(path, index), distance, path[index, TURN])
         if distance != 0.0:
             cost += space.motion.cusp_penalty * (distance * before < 0.0)
             before = distance

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.jit import routine
+from mptplan.jit import large_routine, routine
 
 
 class BitGrid(NamedTuple):
@@ -23,7 +23,7 @@ def pack_cells(cells: NDArray[np.bool_]) -> BitGrid:
     return BitGrid(packed.view(np.int64), cols)
 
 
-@routine
+@large_routine
 def capsule_is_clear(grid: BitGrid, ax: float, ay: float, bx: float, by: float, radius: float) -> bool:
     """The capsule is convex, so it meets each row of cells in one span, which a word or two covers."""
     if ay > by:

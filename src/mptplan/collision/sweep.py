@@ -5,7 +5,7 @@ import math
 from mptplan.collision.clearance import HALF_DIAGONAL, centre_clearance
 from mptplan.collision.disc import Obstacles, line_is_free, surely_collides
 from mptplan.collision.shape import Shape
-from mptplan.jit import kernel, routine
+from mptplan.jit import kernel, large_routine, routine
 from mptplan.motion.segments import Pose, advance
 
 # How far the shape moves between exact tests. An outline moves under a cell, so no cell fits in its wake.
@@ -97,7 +97,7 @@ def _room(obstacles: Obstacles, shape: Shape, frame: Frame) -> float:
     return max(room, least - margin - shape.probe_radius)
 
 
-@routine
+@large_routine
 def _piece_is_free(obstacles: Obstacles, shape: Shape, before: Frame, after: Frame, stray: float) -> bool:
     if shape.swing == 0.0:
         return line_is_free(obstacles, before[0], before[1], after[0], after[1], shape.radius + stray)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mptplan.guides.proposal import Proposal, Query
 from mptplan.jit import kernel
 from mptplan.roadmap.focus import EVERYWHERE
-from mptplan.roadmap.route import choose_level, find_route
+from mptplan.roadmap.route import choose_level, find_route, finish
 
 # The corridor's half-width in anchors, and what a car adds to it and to its ends, in turning radii.
 HALF_WIDTH, CAR_WIDTH, CAR_ENDS = 1.5, 0.7, 2.2
@@ -21,16 +21,16 @@ class GeodesicGuide:
         scene, start, goal = query.scene, query.start_entry, query.goal_entry
         if not scene.roadmap.joins(start, goal):
             return Proposal(np.zeros((0, 0), np.float32), scene.roadmap.levels[0].tile)
-        points = find_route(scene.space, scene.roadmap, EVERYWHERE, start, goal).points
+        points = finish(find_route(scene.space, scene.roadmap, EVERYWHERE, start, goal)).points
         patch = scene.roadmap.levels[choose_level(scene.roadmap, start, goal)].tile
         turning = scene.space.motion.turning if scene.robot.turning_radius else 0.0
         width, ends = (HALF_WIDTH * patch + share * turning for share in (CAR_WIDTH, CAR_ENDS))
         # The probability fades to zero at twice the width.
-        low = np.maximum(points[:, :2].min(0) - 2 * ends, 0) // patch
-        high = np.minimum(points[:, :2].max(0) + 2 * ends, scene.world.shape[::-1]) // patch
+        low = np.maximum(points.min(0) - 2 * ends, 0) // patch
+        high = np.minimum(points.max(0) + 2 * ends, scene.world.shape[::-1]) // patch
         (col, row), (cols, rows) = low.astype(int).tolist(), (high - low + 1).astype(int).tolist()
         probability, headings = np.zeros((rows, cols), np.float32), np.zeros((rows, cols, 2), np.float32)
-        _paint(points[:, :2] / patch - low, width / patch, ends / patch, probability, headings)
+        _paint(points / patch - low, width / patch, ends / patch, probability, headings)
         steered = scene.robot.motion != "holonomic"
         return Proposal(probability, patch, row * patch, col * patch, headings if steered else None)
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from mptplan.jit import routine
+from mptplan.jit import large_routine, routine
 from mptplan.motion.dubins import dubins_curve, dubins_to_point
 from mptplan.motion.reeds_shepp import reeds_shepp_curve, reeds_shepp_to_point
 from mptplan.motion.segments import Curve, Path, Pose, advance, append_segment, wrap_angle
@@ -60,7 +60,7 @@ def append_edge(motion: Motion, start: Pose, goal: Pose, path: Path, count: int)
     return count
 
 
-@routine
+@large_routine
 def _car_curve(motion: Motion, yaw: float, dx: float, dy: float, goal_yaw: float) -> Curve:
     cos, sin = math.cos(yaw) / motion.turning, math.sin(yaw) / motion.turning
     x, y, turn = cos * dx + sin * dy, cos * dy - sin * dx, wrap_angle(goal_yaw - yaw)

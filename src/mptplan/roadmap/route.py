@@ -1,48 +1,71 @@
 """An any-angle route for the largest disc inside the robot, from coarse to fine."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.jit import kernel
-from mptplan.roadmap.access import Entry
-from mptplan.roadmap.focus import Focus
+from mptplan.collision.clearance import centre_clearance
+from mptplan.jit import kernel, routine
+from mptplan.roadmap.access import Entry, Point
+from mptplan.roadmap.focus import EVERYWHERE, Focus
 from mptplan.roadmap.pyramid import Level, Roadmap
-from mptplan.roadmap.tiles import TILE, Pieces, piece_at
+from mptplan.roadmap.tiles import TILE, piece_at
 from mptplan.roadmap.wave import (
-    EXPANDED,
+    CELL,
+    SOURCE,
+    TARGET,
+    WINDOW,
     Graph,
     Wave,
-    cell_node,
-    is_closed,
     new_wave,
     position,
     spread,
     start_wave,
     wave_edges,
 )
+from mptplan.roadmap.wave import EXPANDED as WAVE_EXPANDED
 from mptplan.scratch import scratch
 from mptplan.space import Space, core_can_slide
 
 # Which graph mends a hop whose ends do not see each other.
 CHOSEN_LEVEL, BASE_LEVEL, CELLS, NOTHING = range(4)
-NO_ROUTE, OVER_BUDGET, OUT_OF_ROOM = 0, -1, -2
-# At effort 1, the tiles wanted between start and goal, and the expansions after which a coarser level is used.
+FOUND, NO_ROUTE, PAUSED, OUT_OF_ROOM = range(4)
+# The places in `Draft.counts`.
+DONE, PENDING, SEARCHING, EXPANDED, SNAGS = range(5)
+# At effort 1, the tiles wanted between start and goal, and the expansions after which a level is too fine.
 TILES_ACROSS = 24
 EXPANSIONS = 4000
+BATCH = 4000
+# The longest stretch that one search of single cells covers.
+LEG = WINDOW - 80
 
 
 class Route(NamedTuple):
-    """A view of scratch, which the next search overwrites."""
-
     # Cell centres from one entry to the other, each in sight of the next; none if there is no route.
     points: NDArray[np.float64]
     expanded: int
+    # How often tiles were too coarse: at a corner in a cramped passage, or a hop that only cells could mend.
+    snags: int
+    # Reads scratch, which the next search overwrites.
     read_tree: Callable[[], NDArray[np.float64]]
+
+
+class Draft(NamedTuple):
+    """A route in the making.
+
+    Its finished part grows from the front of `points`. The points still to reach are stacked at the back,
+    each with the graph to search if it is out of sight.
+    """
+
+    points: NDArray[np.float64]
+    counts: NDArray[np.int64]
+
+
+RouteSearch = Generator[None, None, Route]
 
 
 def _new_points(size: int) -> NDArray[np.float64]:
@@ -57,94 +80,144 @@ def choose_level(roadmap: Roadmap, start: Entry, goal: Entry, effort: int = 1) -
 
 def find_route(
     space: Space, roadmap: Roadmap, focus: Focus, start: Entry, goal: Entry, effort: int = 1
-) -> Route:
+) -> RouteSearch:
     """Search between two entries. Twice the effort uses tiles of half the size, for a shorter route."""
-    base, level, room, expanded = roadmap.levels[0], choose_level(roadmap, start, goal, effort), 4096, 0
+    level, stops = choose_level(roadmap, start, goal, effort), [(*start[1:], 0), (*goal[1:], CHOSEN_LEVEL)]
+    while True:
+        # A search that floods a level starts again on the next, unless that is too coarse to be of use.
+        budget = EXPANSIONS * effort**2 if level + 3 < len(roadmap.levels) else math.inf
+        graph = Graph(roadmap.levels[level], roadmap.pieces, focus)
+        nodes = roadmap.ancestor(start[0], level), roadmap.ancestor(goal[0], level)
+        if route := (yield from _search(space, roadmap, graph, nodes, stops, budget)):
+            return route
+        level += 1
+
+
+def finish(search: RouteSearch) -> Route:
+    """Run a search without pausing."""
+    try:
+        while True:
+            next(search)
+    except StopIteration as end:
+        return end.value
+
+
+def refine_route(space: Space, roadmap: Roadmap, points: NDArray[np.float64]) -> RouteSearch:
+    """Search a route's whole length again on single cells, which see what clutter hides from tiles."""
+    along = np.r_[0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
+    stops = [0]
+    while stops[-1] < len(points) - 1:
+        stops.append(max(int(np.searchsorted(along, along[stops[-1]] + LEG)) - 1, stops[-1] + 1))
+    graph = Graph(roadmap.levels[0], roadmap.pieces, EVERYWHERE)
+    route = yield from _search(
+        space, roadmap, graph, (0, 0), [(*points[stop], CELLS) for stop in stops], math.inf
+    )
+    assert route is not None, "only a budget ends a search early"
+    return route
+
+
+def _search(
+    space: Space,
+    roadmap: Roadmap,
+    graph: Graph,
+    nodes: tuple[int, int],
+    stops: list[tuple[float, ...]],
+    budget: float,
+) -> Generator[None, None, Route | None]:
+    base, room = roadmap.levels[0], 4096 + len(stops)
     waves = scratch(new_wave, len(base.areas)), scratch(new_wave, len(base.areas), slot=1)
     while True:
         points = scratch(_new_points, room)
-        source, target = roadmap.ancestor(start[0], level), roadmap.ancestor(goal[0], level)
-        # The last levels are too coarse to save anything.
-        budget = EXPANSIONS * effort**2 if level + 3 < len(roadmap.levels) else 2**31
-        count, work = _find_route(
-            space,
-            Graph(roadmap.levels[level], roadmap.pieces, focus),
-            base,
-            waves,
-            (source, start[1], start[2]),
-            (target, goal[1], goal[2]),
-            budget,
-            points,
-        )
-        expanded += work
-        if count == OVER_BUDGET:
-            level += 1
-        elif count == OUT_OF_ROOM:
-            room = 4 * len(points)
-        else:
-            return Route(points[:count], expanded, partial(wave_edges, roadmap.levels[level], waves[0]))
+        points[0], points[1 - len(stops) :] = stops[0], stops[1:]
+        draft = Draft(points, np.array((1, len(points) + 1 - len(stops), 0, 0, 0)))
+        while (state := _advance(space, graph, base, waves, nodes, draft)) == PAUSED:
+            if draft.counts[DONE] == 1 and draft.counts[EXPANDED] >= budget:
+                return None
+            yield
+        if state != OUT_OF_ROOM:
+            done, _, _, expanded, snags = draft.counts.tolist()
+            found = points[: done if state == FOUND else 0, :2].copy()
+            return Route(found, expanded, snags, partial(wave_edges, graph.level, waves[0]))
+        room = 4 * len(points)
 
 
 @kernel
-def _find_route(
-    space: Space,
-    chosen: Graph,
-    base: Level,
-    waves: tuple[Wave, Wave],
-    start: Entry,
-    goal: Entry,
-    budget: int,
-    points: NDArray[np.float64],
-) -> tuple[int, int]:
-    """Return the route's point count, or why there is none, and the number of expansions.
-
-    The finished route grows from the front of `points`. Those still to reach are stacked at the back, each
-    with the graph that is to be searched if it is out of sight.
-    """
-    pieces: Pieces = chosen.pieces
-    here, done, pending, expanded = (start[1], start[2]), 1, len(points) - 1, 0
-    points[0, 0], points[0, 1] = here
-    start_wave(waves[0], start[0], goal[0], here, (goal[1], goal[2]))
-    points[pending, 0], points[pending, 1], points[pending, 2] = goal[1], goal[2], CHOSEN_LEVEL
-    while pending < len(points):
-        there, depth = (points[pending, 0], points[pending, 1]), int(points[pending, 2])
-        pending += 1
-        if core_can_slide(space, here[0], here[1], there[0], there[1]):
-            points[done, 0], points[done, 1] = here = there
-            done += 1
+def _advance(
+    space: Space, chosen: Graph, base: Level, waves: tuple[Wave, Wave], nodes: tuple[int, int], draft: Draft
+) -> int:
+    points, counts, pieces = draft.points, draft.counts, chosen.pieces
+    last_expansion = counts[EXPANDED] + BATCH
+    while counts[PENDING] < len(points):
+        done, top = counts[DONE], counts[PENDING]
+        here, there, depth = (
+            (points[done - 1, 0], points[done - 1, 1]),
+            (points[top, 0], points[top, 1]),
+            int(points[top, 2]),
+        )
+        if (
+            not counts[SEARCHING]
+            and depth != CHOSEN_LEVEL
+            and core_can_slide(space, here[0], here[1], there[0], there[1])
+        ):
+            points[done, 0], points[done, 1] = there
+            counts[DONE], counts[PENDING] = done + 1, top + 1
+            counts[SNAGS] += depth == CELLS and _is_cramped(space, there)
             continue
-        if depth == CHOSEN_LEVEL:
-            level, source, target = chosen.level, start[0], goal[0]
-        elif depth == BASE_LEVEL:
-            level = base
+        if depth == NOTHING:
+            return NO_ROUTE
+        # A hop is mended near by, so only the first search needs the focus.
+        anywhere = Focus(chosen.focus.probability, 1, 0, 0, chosen.focus.headings, 0.0)
+        graph, wave, (source, target) = chosen, waves[min(depth, 1)], nodes
+        if depth == BASE_LEVEL:
+            graph = Graph(base, pieces, anywhere)
             source, target = (
                 piece_at(pieces, int(here[0]), int(here[1])),
                 piece_at(pieces, int(there[0]), int(there[1])),
             )
-        else:
-            level = Level(1, base.tiles, base.points, base.areas, base.spans, base.links)
-            source, target = cell_node(here, here), cell_node(here, there)
-        if depth == NOTHING or target < 0:
-            return NO_ROUTE, expanded
-        wave = waves[min(depth, 1)]
-        # A hop is mended near by, so only the first search needs a focus and a budget.
-        focus = chosen.focus
-        if depth != CHOSEN_LEVEL:
+        elif depth == CELLS:
+            graph = Graph(
+                Level(1, base.tiles, base.points, base.areas, base.spans, base.links), pieces, anywhere
+            )
+            source = target = CELL
+        if not counts[SEARCHING]:
             start_wave(wave, source, target, here, there)
-            focus, budget = Focus(focus.probability, 1, 0, 0, focus.headings, 0.0), 2**31
-        spread(space, Graph(level, pieces, focus), wave, target, budget)
-        expanded += wave.state[EXPANDED]
-        if not is_closed(wave, target):
-            return OVER_BUDGET if wave.heap[0] else NO_ROUTE, expanded
-        depth = NOTHING if level.tile == 1 else CELLS if level.tile == TILE else BASE_LEVEL
-        node = target
-        while True:
-            pending -= 1
-            if pending <= done:
-                return OUT_OF_ROOM, expanded
-            points[pending, 0], points[pending, 1], points[pending, 2] = there[0], there[1], depth
-            node = int(wave.parents[node])
-            if node == source:
-                break
-            there = position(level, wave, node)
-    return done, expanded
+            counts[SEARCHING] = 1
+            counts[SNAGS] += depth == CELLS
+        before = wave.state[WAVE_EXPANDED]
+        arrived = spread(space, graph, wave, wave.state[TARGET], last_expansion - counts[EXPANDED])
+        counts[EXPANDED] += wave.state[WAVE_EXPANDED] - before
+        if not arrived:
+            return PAUSED if wave.heap[0] else NO_ROUTE
+        counts[SEARCHING] = 0
+        if not _stack_branch(graph.level, wave, draft):
+            return OUT_OF_ROOM
+    return FOUND
+
+
+@routine
+def _is_cramped(space: Space, point: Point) -> bool:
+    """Whether a point, and the cells round it, all leave the robot under a cell of room."""
+    for row in range(-1, 2):
+        for col in range(-1, 2):
+            if (
+                centre_clearance(space.obstacles.clearance, point[0] + col, point[1] + row)
+                > space.shape.core_radius + 1.0
+            ):
+                return False
+    return True
+
+
+@routine
+def _stack_branch(level: Level, wave: Wave, draft: Draft) -> bool:
+    """Put the points that lead to the wave's target on top of that target, and return whether they fit."""
+    depth = NOTHING if level.tile == 1 else CELLS if level.tile == TILE else BASE_LEVEL
+    top, node = draft.counts[PENDING], wave.parents[wave.state[TARGET]]
+    draft.points[top, 2] = depth
+    while node != wave.state[SOURCE]:
+        top -= 1
+        if top <= draft.counts[DONE]:
+            return False
+        draft.points[top, 0], draft.points[top, 1] = position(level, wave, node)
+        draft.points[top, 2], node = depth, wave.parents[node]
+    draft.counts[PENDING] = top
+    return True

@@ -11,16 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.heap import Heap, pop, push
-from mptplan.jit import routine
+from mptplan.jit import large_routine, routine
+from mptplan.prices import line_rate, rate_at
 from mptplan.roadmap.access import Point
 from mptplan.roadmap.focus import Focus, node_probability
 from mptplan.roadmap.pyramid import Level
 from mptplan.roadmap.tiles import Indices, Pieces, cell_is_free
 from mptplan.space import Space, core_can_slide
 
-# A search of single cells numbers those of a window round its source.
-WINDOW = 256
+# A search of single cells numbers those of a window round its two ends.
+WINDOW = 776
+CELL = -1
 STAMP, SOURCE, TARGET, EXPANDED = range(4)
+CORNER = 4
 
 
 class Graph(NamedTuple):
@@ -38,7 +41,7 @@ class Wave(NamedTuple):
     parents: Indices
     heap: Heap
     state: NDArray[np.int64]
-    # The points that stand for the source and the target: x, y, x, y.
+    # The points that stand for the source and the target, then the window's first cell centre.
     ends: NDArray[np.float64]
 
 
@@ -51,29 +54,30 @@ def new_wave(nodes: int) -> Wave:
         # A node is pushed at most once from each neighbour, and has at most eight on average.
         heap=np.empty(8 * nodes + 2, np.int64),
         state=np.zeros(4, np.int64),
-        ends=np.empty(4),
+        ends=np.empty(6),
     )
 
 
 def wave_edges(level: Level, wave: Wave) -> NDArray[np.float64]:
     """Return the edge to each closed node from its parent, as rows of x, y, x, y."""
     points = level.points.astype(np.float64)
-    points[wave.state[[SOURCE, TARGET]]] = wave.ends.reshape(2, 2)
+    points[wave.state[[SOURCE, TARGET]]] = wave.ends[:CORNER].reshape(2, 2)
     closed = np.flatnonzero(wave.marks[: len(points)] == wave.state[STAMP] + 1)
     return np.hstack([points[wave.parents[closed]], points[closed]])
 
 
 @routine
-def cell_node(source: Point, point: Point) -> int:
-    """Return the number of a cell centre in the window round `source`, or -1 beyond its rim."""
-    col, row = int(point[0] - source[0]) + WINDOW // 2, int(point[1] - source[1]) + WINDOW // 2
+def cell_node(wave: Wave, point: Point) -> int:
+    """Return the number of a cell centre, or -1 if it lies beyond the rim of the wave's window."""
+    col, row = int(point[0] - wave.ends[CORNER]), int(point[1] - wave.ends[CORNER + 1])
     return row * WINDOW + col if 0 < col < WINDOW - 1 and 0 < row < WINDOW - 1 else -1
 
 
 @routine
 def position(level: Level, wave: Wave, node: int) -> Point:
     if level.tile == 1:
-        return wave.ends[0] + (node % WINDOW - WINDOW // 2), wave.ends[1] + (node // WINDOW - WINDOW // 2)
+        row, col = divmod(np.uint32(node), np.uint32(WINDOW))
+        return wave.ends[CORNER] + col, wave.ends[CORNER + 1] + row
     if node == wave.state[SOURCE]:
         return wave.ends[0], wave.ends[1]
     if node == wave.state[TARGET]:
@@ -93,11 +97,16 @@ def is_closed(wave: Wave, node: int) -> bool:
 
 @routine
 def start_wave(wave: Wave, source: int, target: int, source_point: Point, target_point: Point) -> None:
+    """For a search of single cells, give CELL as the source and the target."""
     if wave.state[STAMP] > 2**31 - 8:
         for node in range(len(wave.marks)):
             wave.marks[node] = 0
         wave.state[STAMP] = 0
     wave.state[STAMP] += 2
+    for axis in range(2):
+        wave.ends[CORNER + axis] = (source_point[axis] + target_point[axis] - WINDOW) // 2 + 0.5
+    if source == CELL:
+        source, target = cell_node(wave, source_point), cell_node(wave, target_point)
     wave.state[SOURCE], wave.state[TARGET], wave.state[EXPANDED] = source, target, 0
     wave.ends[0], wave.ends[1], wave.ends[2], wave.ends[3] = source_point + target_point
     wave.marks[source], wave.costs[source], wave.parents[source] = wave.state[STAMP], 0.0, source
@@ -105,7 +114,7 @@ def start_wave(wave: Wave, source: int, target: int, source_point: Point, target
     push(wave.heap, 0.0, source)
 
 
-@routine
+@large_routine
 def spread(space: Space, graph: Graph, wave: Wave, wanted: int, budget: int) -> bool:
     """Expand up to `budget` more nodes, and return whether `wanted` is closed. It can be called again."""
     level, stamp, target = graph.level, wave.state[STAMP], (wave.ends[2], wave.ends[3])
@@ -115,19 +124,25 @@ def spread(space: Space, graph: Graph, wave: Wave, wanted: int, budget: int) -> 
             continue
         budget -= 1
         wave.state[EXPANDED] += 1
-        here, origin = position(level, wave, node), position(level, wave, int(wave.parents[node]))
-        if node != wave.state[SOURCE] and not core_can_slide(space, here[0], here[1], origin[0], origin[1]):
-            _choose_parent(space, graph, wave, node, here)
-            origin = position(level, wave, int(wave.parents[node]))
+        here, parent = position(level, wave, node), wave.parents[node]
+        if node != wave.state[SOURCE]:
+            cost = _cost_in_sight(space, level, wave, parent, here)
+            # With prices, even a parent in sight may lose to a neighbour.
+            if cost == math.inf or space.prices.size:
+                parent, cost = _choose_parent(space, graph, wave, node, here, cost)
+            wave.parents[node], wave.costs[node] = parent, cost
         wave.marks[node] = stamp + 1
-        parent = wave.parents[node]
+        origin, rate = position(level, wave, parent), rate_at(space.prices, here[0], here[1])
+        behind = distance(origin, here)
         first, stop = _link_span(level, node)
         for link in range(first, stop):
             other = _neighbour(space, graph, wave, node, here, link)
             if other < 0 or is_closed(wave, other):
                 continue
             there = position(level, wave, other)
-            cost = wave.costs[parent] + distance(origin, there)
+            # Hope that the parent sees the neighbour too, and that only the extra length costs more.
+            extra = distance(origin, there) - behind
+            cost = wave.costs[node] + extra * min(rate, rate_at(space.prices, there[0], there[1]))
             if cost < wave.costs[other] - 1e-3 if wave.marks[other] == stamp else _admits(graph, wave, other):
                 wave.marks[other], wave.costs[other], wave.parents[other] = stamp, cost, parent
                 push(wave.heap, cost + distance(there, target), other)
@@ -135,23 +150,41 @@ def spread(space: Space, graph: Graph, wave: Wave, wanted: int, budget: int) -> 
 
 
 @routine
-def _choose_parent(space: Space, graph: Graph, wave: Wave, node: int, here: Point) -> None:
-    """Replace a parent that is out of sight with the best closed neighbour, or a parent of one."""
-    hidden, best = wave.parents[node], math.inf
-    first, stop = _link_span(graph.level, node)
+def _cost_in_sight(space: Space, level: Level, wave: Wave, parent: int, here: Point) -> float:
+    """Return the cost of a point by way of a straight line from a parent, or infinity if that is hidden."""
+    origin = position(level, wave, parent)
+    if not core_can_slide(space, here[0], here[1], origin[0], origin[1]):
+        return math.inf
+    spacing = max(0.25 * level.tile, 1.0)
+    rate = (
+        line_rate(space.prices, here[0], here[1], origin[0], origin[1], spacing) if space.prices.size else 1.0
+    )
+    return wave.costs[parent] + rate * distance(origin, here)
+
+
+@routine
+def _choose_parent(
+    space: Space, graph: Graph, wave: Wave, node: int, here: Point, best: float
+) -> tuple[int, float]:
+    """Return the best parent, and its cost, among the present one, closed neighbours and their parents."""
+    level, rate = graph.level, rate_at(space.prices, here[0], here[1])
+    parent = tried = wave.parents[node]
+    first, stop = _link_span(level, node)
     for link in range(first, stop):
         other = _neighbour(space, graph, wave, node, here, link)
         if other < 0 or not is_closed(wave, other):
             continue
-        for generation in range(2):
-            parent = other if generation else wave.parents[other]
-            origin = position(graph.level, wave, parent)
-            cost = wave.costs[parent] + distance(origin, here)
-            if cost < best and (
-                parent == other
-                or (parent != hidden and core_can_slide(space, here[0], here[1], origin[0], origin[1]))
-            ):
-                best, wave.costs[node], wave.parents[node] = cost, cost, parent
+        there, elder = position(level, wave, other), wave.parents[other]
+        cost = wave.costs[other] + 0.5 * (rate + rate_at(space.prices, there[0], there[1])) * distance(
+            here, there
+        )
+        if cost < best:
+            parent, best = other, cost
+        if elder != tried and wave.costs[elder] + distance(here, position(level, wave, elder)) < best:
+            cost = _cost_in_sight(space, level, wave, elder, here)
+            if cost < best:
+                parent, best = elder, cost
+    return parent, best
 
 
 @routine
@@ -178,5 +211,5 @@ def _neighbour(space: Space, graph: Graph, wave: Wave, node: int, here: Point, l
     if (surely_free and space.fence.patch == 0) or core_can_slide(
         space, here[0], here[1], there[0], there[1]
     ):
-        return cell_node((wave.ends[0], wave.ends[1]), there)
+        return cell_node(wave, there)
     return -1

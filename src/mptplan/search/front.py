@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from mptplan.collision.sweep import core_centre, core_collides
 from mptplan.heap import Heap, least_priority, pop, push
-from mptplan.jit import routine
+from mptplan.jit import large_routine, routine
 from mptplan.motion.models import DIFFERENTIAL, DUBINS, segment_cost
 from mptplan.motion.segments import DISTANCE, TURN, Pose, advance, start_of, wrap_angle
+from mptplan.prices import segment_rate
 from mptplan.roadmap.focus import Focus, heading_at, probability_at
 from mptplan.roadmap.tiles import Indices, piece_at
 from mptplan.roadmap.wave import SOURCE, Graph, Wave, distance, is_closed, position, spread
@@ -19,8 +20,8 @@ from mptplan.space import Space, can_drive
 
 # A state's row is its pose, the move that led to it, its cost, and its priority at depth 0.
 COST, PRIORITY = 5, 6
-# Its links: its parent, the roadmap node that it steers by, and the depth that its priority was set for.
-PARENT, WAYPOINT, DEPTH = range(3)
+# Its links: its parent, the roadmap node that it was last in, and the depth that its priority was set for.
+PARENT, NODE, DEPTH = range(3)
 STATES, EXPANDED = range(2)
 MOST_DEPTH = 4
 MOST_CHILDREN = 8
@@ -66,15 +67,24 @@ def add_state(front: Front, pose: Pose, parent: int, move: tuple[float, float], 
         cost,
     )
     front.links[state, PARENT], front.links[state, DEPTH] = parent, 0
-    front.links[state, WAYPOINT] = front.links[parent, WAYPOINT] if parent >= 0 else front.wave.state[SOURCE]
+    front.links[state, NODE] = front.links[parent, NODE] if parent >= 0 else front.wave.state[SOURCE]
     front.counts[STATES] += 1
     return state
 
 
 @routine
+def waypoint_of(front: Front, state: int) -> int:
+    """Return the roadmap node at the next corner on a state's way to the far end."""
+    return front.wave.parents[front.links[state, NODE]]
+
+
+@routine
 def move_cost(space: Space, front: Front, parent: int, move: tuple[float, float]) -> float:
+    rate = segment_rate(space.prices, start_of(front.states, parent), move[0], move[1])
     cusp = space.motion.cusp_penalty * (move[0] * front.states[parent, DISTANCE] < 0.0)
-    return front.states[parent, COST] + segment_cost(space.motion, front.time * move[0], move[1]) + cusp
+    return (
+        front.states[parent, COST] + rate * segment_cost(space.motion, front.time * move[0], move[1]) + cusp
+    )
 
 
 @routine
@@ -105,7 +115,7 @@ def next_state(space: Space, lattice: Lattice, front: Front) -> int:
 def expand(space: Space, lattice: Lattice, front: Front, state: int) -> None:
     depth, pose = int(front.links[state, DEPTH]), start_of(front.states, state)
     step, turn = lattice.step / (1 << depth), lattice.turn / (1 << depth)
-    x, y = position(front.graph.level, front.wave, int(front.links[state, WAYPOINT]))
+    x, y = position(front.graph.level, front.wave, waypoint_of(front, state))
     for gear in range(1 if space.motion.kind == DUBINS else 2):
         ahead = front.time * (1 - 2 * gear)
         # Besides left, straight and right, one move turns towards the waypoint.
@@ -120,7 +130,7 @@ def expand(space: Space, lattice: Lattice, front: Front, state: int) -> None:
                 _add_child(space, lattice, front, state, move, 0)
 
 
-@routine
+@large_routine
 def _add_child(
     space: Space, lattice: Lattice, front: Front, parent: int, move: tuple[float, float], depth: int
 ) -> None:
@@ -176,8 +186,8 @@ def _estimate(space: Space, front: Front, state: int, pose: Pose) -> float:
     wave, level, here = front.wave, front.graph.level, core_centre(space.shape, pose)
     node = piece_at(front.graph.pieces, int(here[0]), int(here[1]))
     if node >= 0 and (is_closed(wave, node) or spread(space, front.graph, wave, node, ESTIMATE_BUDGET)):
-        front.links[state, WAYPOINT] = wave.parents[node]
-    waypoint = int(front.links[state, WAYPOINT])
+        front.links[state, NODE] = node
+    node, waypoint = front.links[state, NODE], waypoint_of(front, state)
     there = position(level, wave, waypoint)
     gap = distance(here, there)
     bearing = math.atan2(front.time * (there[1] - here[1]), front.time * (there[0] - here[0]))
@@ -188,7 +198,9 @@ def _estimate(space: Space, front: Front, state: int, pose: Pose) -> float:
         if space.motion.kind != DUBINS and space.motion.reverse_penalty == 0.0:
             error = min(error, math.pi - error)
         turning = error - math.sin(error)
-    return wave.costs[waypoint] + gap + min(space.motion.turning, gap) * turning
+    leg = distance(position(level, wave, node), there)
+    rate = (wave.costs[node] - wave.costs[waypoint]) / leg if leg > 0.0 else 1.0
+    return wave.costs[waypoint] + rate * gap + min(space.motion.turning, gap) * turning
 
 
 @routine

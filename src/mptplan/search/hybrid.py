@@ -29,7 +29,6 @@ from mptplan.search.front import (
     MOST_CHILDREN,
     PARENT,
     STATES,
-    WAYPOINT,
     Front,
     Lattice,
     add_state,
@@ -38,6 +37,7 @@ from mptplan.search.front import (
     move_cost,
     next_state,
     queue_state,
+    waypoint_of,
 )
 from mptplan.search.task import Steps, Task, path_through
 from mptplan.search.tree import branch_to, tree_edges
@@ -227,7 +227,7 @@ def _try_meeting(
         waves.distance((pose[0], pose[1]), position(front.graph.level, front.wave, far_end))
         < 4.0 * space.motion.turning
     )
-    if near or front.links[state, WAYPOINT] == far_end:
+    if near or waypoint_of(front, state) == far_end:
         _try_edge(space, front, other, meeting, state, -1 if front.time > 0.0 else 0)
     slot = find_slot(other.bins, bin_key(pose, lattice.side, lattice.sectors, int(front.links[state, DEPTH])))
     partner = other.bins[slot, 1] if other.bins[slot, 0] else -1

@@ -67,19 +67,38 @@ class Task:
 
     def offer(self, path: Path, exact: bool = True) -> Steps:
         """Tighten a free path from the start, and keep it if it is the best."""
-        cost = self.consider(path, exact)
-        yield
-        if self.tighten:
-            for tighter in tightened(self.space, path, cost, math.isnan(self.wish[2]), self.dice):
-                self.consider(tighter, exact)
-                yield
+        for version in self.versions(self.space, path):
+            self._keep_best(*version, exact)
+            yield
 
-    def consider(self, path: Path, exact: bool = True) -> float:
-        """Keep a free path if it is the best, and return its cost. Reaching the goal comes before cost."""
-        cost, length = measure_path(self.space, path)
+    def consider(self, path: Path, exact: bool = True) -> None:
+        """Keep a free path, as it is, if it is the best."""
+        self._keep_best(path, *measure_path(self.space, path), exact)
+
+    def versions(self, space: Space, path: Path) -> Iterator[tuple[Path, float, float]]:
+        """Yield a path with its cost and length and then, if tightening is on, ever cheaper ones."""
+        cost, length = measure_path(space, path)
+        yield path, cost, length
+        # Pulling corners is thorough. Random tries can have an unlucky round.
+        patience = idle = 1 if space.motion.kind == HOLONOMIC and not space.prices.size else 2
+        while self.tighten and idle and len(path):
+            least_gain, before, pieces = 0.25 * SETTLED * cost / len(path), cost, []
+            for first in range(0, len(path), PIECE):
+                if first:
+                    yield path, cost, length
+                open_end = math.isnan(self.wish[2]) and first + PIECE >= len(path)
+                pieces.append(
+                    tighten_piece(space, path[first : first + PIECE], open_end, least_gain, self.dice)
+                )
+            path = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+            cost, length = measure_path(space, path)
+            yield path, cost, length
+            idle = patience if before - cost > SETTLED * cost else idle - 1
+
+    def _keep_best(self, path: Path, cost: float, length: float, exact: bool) -> None:
+        """Reaching the goal comes before cost."""
         if self.path is None or (not exact, cost) < (not self.exact, self.cost):
             self.path, self.exact, self.cost, self.length = path, exact, cost, length
-        return cost
 
 
 def path_through(space: Space, poses: NDArray[np.float64]) -> Path | None:
@@ -87,19 +106,3 @@ def path_through(space: Space, poses: NDArray[np.float64]) -> Path | None:
     path = np.empty((EDGE_SEGMENTS * len(poses), COLUMNS))
     count = join_poses(space, poses, path)
     return path[:count] if count >= 0 else None
-
-
-def tightened(space: Space, path: Path, cost: float, any_heading: bool, dice: Dice) -> Iterator[Path]:
-    """Yield ever cheaper paths."""
-    patience = idle = 1 if space.motion.kind == HOLONOMIC else 2
-    while idle and len(path):
-        least_gain, before, pieces = 0.25 * SETTLED * cost / len(path), cost, []
-        for first in range(0, len(path), PIECE):
-            if first:
-                yield path
-            open_end = any_heading and first + PIECE >= len(path)
-            pieces.append(tighten_piece(space, path[first : first + PIECE], open_end, least_gain, dice))
-        path = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-        cost = measure_path(space, path)[0]
-        yield path
-        idle = patience if before - cost > SETTLED * cost else idle - 1

@@ -3,46 +3,56 @@
 import numpy as np
 
 from mptplan.motion.models import HOLONOMIC, SLIDING
-from mptplan.motion.segments import YAW, Path
+from mptplan.motion.segments import YAW
 from mptplan.roadmap.focus import EVERYWHERE
-from mptplan.roadmap.route import find_route
-from mptplan.search.task import Steps, Task, path_through, tightened
-from mptplan.space import measure_path
+from mptplan.roadmap.route import Route, find_route, refine_route
+from mptplan.search.task import Steps, Task, path_through
 
 # Graph search is so cheap that it looks wherever the guide sees a fair chance.
 THRESHOLD = 0.1
-EFFORTS = (1, 4)
+# With fewer cells of path than this for each snag, the tiles were too coarse to be trusted.
+CLUTTERED = 60
+FINE_EFFORT = 4
 
 
 def thetastar(task: Task) -> Steps:
-    """Search the region and then, while the task is not satisfied, finer tiles everywhere."""
+    """Search the region; then finer tiles, and single cells, while that is likely to pay."""
     query, roadmap = task.query, task.query.scene.roadmap
     if not roadmap.joins(query.start_entry, query.goal_entry):
         return
-    sliding = task.space._replace(motion=SLIDING) if task.space.motion.kind != HOLONOMIC else task.space
-    focus = task.focus(THRESHOLD)
-    for effort in EFFORTS:
-        route = find_route(sliding, roadmap, focus, query.start_entry, query.goal_entry, effort)
-        task.vertices, task.read_tree = task.vertices + route.expanded, route.read_tree
-        poses = np.empty((len(route.points) + 2, 3))
-        poses[0], poses[1:-1], poses[-1] = query.start, route.points, query.goal
-        if len(route.points) and (path := path_through(sliding, poses)) is not None:
-            yield from task.offer(path) if sliding is task.space else _offer_with_turns(task, path)
-        if task.satisfied:
-            return
-        focus = EVERYWHERE if task.explore else focus
-        yield
+    ends, focus = (query.start_entry, query.goal_entry), task.focus(THRESHOLD)
+    route = yield from find_route(
+        task.space, roadmap, focus, *ends, FINE_EFFORT if task.space.prices.size else 1
+    )
+    task.read_tree = route.read_tree
+    yield from _offer(task, route)
+    if not task.satisfied:
+        route = yield from find_route(
+            task.space, roadmap, EVERYWHERE if task.explore else focus, *ends, FINE_EFFORT
+        )
+        task.read_tree = route.read_tree
+        yield from _offer(task, route)
+    if len(route.points) and (not task.satisfied or task.length < CLUTTERED * route.snags):
+        yield from _offer(task, (yield from refine_route(task.space, roadmap, route.points)))
 
 
-def _offer_with_turns(task: Task, lines: Path) -> Steps:
-    """Tighten a differential disc's lines, and only then add the turns between them."""
-    sliding = task.space._replace(motion=SLIDING)
-    for tighter in (
-        tightened(sliding, lines, measure_path(sliding, lines)[0], False, task.dice) if task.tighten else ()
-    ):
+def _offer(task: Task, route: Route) -> Steps:
+    task.vertices += route.expanded
+    if not len(route.points):
+        return
+    poses = np.empty((len(route.points) + 2, 3))
+    poses[0], poses[1:-1, :2], poses[-1] = task.query.start, route.points, task.query.goal
+    sliding = task.space if task.space.motion.kind == HOLONOMIC else task.space._replace(motion=SLIDING)
+    if (lines := path_through(sliding, poses)) is None:
+        return
+    if sliding is task.space:
+        yield from task.offer(lines)
+        return
+    # A differential disc's lines are tightened first, and only then joined by turns.
+    for tighter, _, _ in task.versions(sliding, lines):
         lines = tighter
         yield
     poses = np.vstack([lines[:, : YAW + 1], task.query.goal])
     poses[0] = task.query.start
-    if (path := path_through(task.space, poses)) is not None:
-        task.consider(path)
+    if (turns := path_through(task.space, poses)) is not None:
+        task.consider(turns)

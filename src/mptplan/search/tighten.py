@@ -30,6 +30,8 @@ PIECE = 192
 DRAFT_SEGMENTS = 2 * EDGE_SEGMENTS + 2
 # Random tries a round, for each segment.
 TRIES = 6
+# Stands in for the turning radius of a robot that has none, as the size of a typical bend in cells.
+LINE_SCALE = 8.0
 STRAIGHT = (math.nan, math.nan, math.nan)
 
 
@@ -54,7 +56,10 @@ def tighten_piece(space: Space, piece: Path, any_heading: bool, least_gain: floa
 @kernel
 def _tighten(space: Space, bench: Bench, count: int, any_heading: bool, least_gain: float, dice: Dice) -> int:
     if space.motion.kind == HOLONOMIC:
-        return _pull_corners(space, bench, count, least_gain)
+        count = _pull_corners(space, bench, count, least_gain)
+        # Where all cells cost the same, only a straighter path is a cheaper one.
+        if space.prices.size == 0:
+            return count
     return _jiggle(space, bench, count, any_heading, least_gain, dice)
 
 
@@ -102,18 +107,23 @@ def _jiggle(space: Space, bench: Bench, count: int, any_heading: bool, least_gai
     """Try random shortcuts, half of them through a nudged pose of the path."""
     path = bench.path
     total = stretch_cost(space, path, 0, count, 0.0, 0.0)
+    scale = LINE_SCALE if space.motion.kind == HOLONOMIC else space.motion.turning
     for _ in range(TRIES * (count + 4)):
         if not 0 < count < len(path) - DRAFT_SEGMENTS:
             break
         middle = uniform(dice) * count
-        span = log_uniform(dice, min(0.5 * space.motion.turning, 0.1 * total), min(total, 400.0))
+        span = log_uniform(dice, min(0.5 * scale, 0.1 * total), min(total, 400.0))
         first = _walk(space, path, count, middle, -span * (0.2 + uniform(dice)))
         last = _walk(space, path, count, middle, span * (0.2 + uniform(dice)))
         via = STRAIGHT
-        if uniform(dice) < 0.5:
+        if space.motion.kind == HOLONOMIC and uniform(dice) < 0.7:
+            # Moving a corner, or bending one line, adds the fewest corners.
+            middle = float(round(middle)) if uniform(dice) < 0.7 else middle
+            first, last = max(math.ceil(middle) - 1.0, 0.0), min(math.floor(middle) + 1.0, float(count))
+        if space.motion.kind == HOLONOMIC or uniform(dice) < 0.5:
             x, y, yaw = _pose_at(path, count, middle)
             nudge = log_uniform(dice, 0.02, 0.3)
-            reach = nudge * min(span, 2.0 * space.motion.turning)
+            reach = nudge * min(span, 2.0 * scale)
             via = x + reach * bell(dice), y + reach * bell(dice), yaw + nudge * bell(dice)
         size = _draft(space, bench, count, first, last, via, any_heading, least_gain)[1]
         if size >= 0:
