@@ -17,6 +17,7 @@ from mptplan.guides.choice import make_guide
 from mptplan.guides.proposal import Guide, Query
 from mptplan.guides.region import Region
 from mptplan.maps import Map
+from mptplan.proofs.boxed import prove_at_once, with_proofs
 from mptplan.result import MESSAGES, Result
 from mptplan.robot import Robot
 from mptplan.scene import Scene
@@ -138,11 +139,11 @@ class Planner:
         )
         if (direct := path_through(task.space, np.array((query.start, query.goal)))) is not None:
             task.consider(direct)
-        elif not (cancel and cancel.is_set()):
+        elif not (prove_at_once(task) or (cancel and cancel.is_set())):
             asked = perf_counter()
             self._consult_guide(task, query)
             searched = perf_counter()
-            for _ in ALGORITHMS[self.algorithm](task):
+            for _ in with_proofs(task, ALGORITHMS[self.algorithm](task)):
                 if target_length is not None and task.satisfied and task.exact:
                     break
                 if task.vertices > most_vertices or perf_counter() > deadline or (cancel and cancel.is_set()):

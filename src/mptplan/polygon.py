@@ -61,7 +61,7 @@ def perimeter(corners: Points) -> float:
     return float(np.linalg.norm(_edges(corners), axis=1).sum())
 
 
-def _depths(points: Points, corners: Points) -> Points:
+def depths(points: Points, corners: Points) -> Points:
     """Return each point's distance from the outline, negative outside it."""
     offsets = corners - points[:, None]
     following = np.roll(offsets, -1, axis=1)
@@ -79,7 +79,7 @@ def largest_disc(corners: Points) -> tuple[float, float, float]:
         steps = np.linspace(-1, 1, side)
         grid = centre + span * np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
         points = np.concatenate([points, grid])
-        depths = _depths(points, corners)
-        best = np.argmax(np.where(depths > 0, depths - 1e-4 * np.linalg.norm(points, axis=1), -np.inf))
+        depth = depths(points, corners)
+        best = np.argmax(np.where(depth > 0, depth - 1e-4 * np.linalg.norm(points, axis=1), -np.inf))
         centre, points, span = points[best], points[best, None], span * 4 / (side - 1)
-    return float(centre[0]), float(centre[1]), float(depths[best])
+    return float(centre[0]), float(centre[1]), float(depth[best])

@@ -16,6 +16,7 @@ from mptplan.guides.geodesic import GeodesicGuide
 from mptplan.guides.proposal import Query
 from mptplan.guides.region import Region
 from mptplan.maps import Map
+from mptplan.proofs.boxed import floods, prove_at_once
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
 from mptplan.search.algorithms import ALGORITHMS
@@ -48,4 +49,7 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
         path_is_inside(task.region.fence, np.empty((0, 5)))
     for name in ("informed-rrtstar", algorithm) if algorithm == "auto" else (algorithm,):
         deque(islice(ALGORITHMS[name](dataclasses.replace(task)), PAUSES), maxlen=0)
+    # The proofs need a goal to flood from that has no way out.
+    prove_at_once(task)
+    next(floods(dataclasses.replace(task, wish=(20.5, 2.0, math.pi / 2))), None)
     with_room(new_bins(2), 2)

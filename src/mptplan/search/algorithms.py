@@ -20,7 +20,7 @@ def graph_search_for(robot: Robot) -> str:
 def _auto(task: Task) -> Steps:
     """Search a graph, then sample if that found nothing or missed the target length."""
     yield from ALGORITHMS[graph_search_for(task.query.scene.robot)](task)
-    if not task.satisfied and task.proof is None:
+    if not task.satisfied:
         yield from informed_rrtstar(task)
 
 
