@@ -44,11 +44,10 @@ ROAMING_MOVES, ROAMING_TRIES = 40, 3000
 def prove_at_once(task: Task) -> bool:
     """Set `task.proof`, and return True, if a forward-only car has an obstacle right before an end."""
     space = task.space
-    if space.motion.kind != DUBINS:
+    if space.motion.kind != DUBINS or (radius := _radius_about_origin(task)) is None:
         return False
-    radius = _radius_about_origin(task)
     apart = math.dist(task.query.start[:2], task.wish[:2]) - task.tolerance - 20 * space.shape.hairline
-    for end in _ends(task) if radius is not None else ():
+    for end in _ends(task):
         exact = not (end.tolerance or end.yaw_tolerance)
         if exact and trumpet_depth(space.obstacles, radius, space.motion.turning, end.pose, end.time) < apart:
             task.proof = MESSAGES[end.time]

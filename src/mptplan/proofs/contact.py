@@ -31,7 +31,9 @@ def inner_discs(robot: Robot, resolution: float) -> Discs:
     points = np.vstack([polygon.largest_disc(corners)[:2], np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)])
     depths = polygon.depths(points, corners)
     points, depths = points[depths > 0], depths[depths > 0]
-    discs, sticks_out = [], depths
+    discs: list[list[float]] = []
+    # How far the largest disc about each point sticks out of those chosen.
+    sticks_out = depths
     while len(discs) < MOST_DISCS and sticks_out.max() > 0.02 * depths.max():
         best = sticks_out.argmax()
         discs.append([*points[best], depths[best] - MARGIN])
