@@ -71,7 +71,7 @@ class Shelf:
             query,
             as_image(fields / FIELD_SCALE),
             as_image((fields != UNREACHED).all(1, keepdim=True)),
-            as_image(headings),
+            as_image(headings).contiguous(),
         )
 
 

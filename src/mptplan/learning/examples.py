@@ -14,11 +14,11 @@ from mptplan.guides import features
 from mptplan.guides.features import LINKS, NEIGHBOURS, View
 from mptplan.jit import kernel, routine
 from mptplan.learning.dataset import Demonstrations, read_shard
-from mptplan.learning.workers import spread
 from mptplan.motion.segments import DISTANCE, TURN, YAW, Pose, X, Y, advance
 from mptplan.roadmap.tiles import Indices, Pieces, piece_at
 from mptplan.robot import CARS
 from mptplan.scene import Scene
+from mptplan.workers import spread
 
 FIELD_SCALE, UNREACHED = 16, np.iinfo(np.int16).max
 HEADING_STEPS = 255

@@ -12,11 +12,11 @@ from mptplan import worlds
 from mptplan.errors import InputError, require_choice, require_count
 from mptplan.learning.dataset import Demonstrations, read_recipe, shard_path, write_shard
 from mptplan.learning.experts import demonstrate
-from mptplan.learning.workers import spread
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
+from mptplan.workers import spread
 
 RESOLUTION = 0.05
 MAPS_PER_SHARD = 50

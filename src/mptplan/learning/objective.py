@@ -26,7 +26,8 @@ class Targets(NamedTuple):
 
     region: Tensor
     region_weights: Tensor
-    headings: Tensor  # Each vector's length is its weight.
+    headings: Tensor
+    heading_weights: Tensor
     fields: Tensor
     field_weights: Tensor
 
@@ -54,13 +55,15 @@ def losses(network: Network, batch: Batch, passes: int, path_weight: float) -> T
 
 
 def _terms(anchors: Tensor, fields: Tensor, targets: Targets) -> Tensor:
+    logits, cos, sin = anchors.split(1, dim=1)
     region = functional.binary_cross_entropy_with_logits(
-        anchors[:, :1], targets.region, targets.region_weights, reduction="sum"
+        logits, targets.region, targets.region_weights, reduction="sum"
     )
-    weights, squares = targets.headings.norm(dim=1), anchors[:, 1:].square().sum(1)
-    agreement = (anchors[:, 1:] * targets.headings).sum(1)
+    square = cos * cos + sin * sin
+    agreement = cos * targets.headings[:, :1] + sin * targets.headings[:, 1:]
     # The squared error leaves the best direction as it is, and makes a vector's length say how sure it is.
-    heading = (weights - agreement * (squares + 0.01).rsqrt() + weights * (squares + 1) / 2 - agreement).sum()
+    dissimilarity, error = 1 - agreement * (square + 0.01).rsqrt(), (square + 1) / 2 - agreement
+    heading = ((dissimilarity + error) * targets.heading_weights).sum()
     errors = functional.smooth_l1_loss(fields, targets.fields, beta=0.25, reduction="none")
     return torch.stack([region, heading, (errors * targets.field_weights).sum()])
 
@@ -70,15 +73,15 @@ def _targets(batch: Batch, path_weight: float) -> Targets:
         return planes.sum((2, 3), keepdim=True).clamp(min=1)
 
     free = (batch.image[:, :1] > 0).float()
-    on_path = (batch.headings != 0).any(1, keepdim=True).float()
-    near_path = functional.max_pool2d(on_path, 3, stride=1, padding=1) * free
+    on_path = ((batch.headings[:, :1] != 0) | (batch.headings[:, 1:] != 0)).float()
+    near_path = _summed_nearby(on_path).clamp(max=1) * free
     region = torch.maximum(on_path, MARGIN_LABEL * near_path)
     # A path's length grows with the side of its map, so this weighs maps of all sizes alike.
     region_weights = (free + (path_weight - 1) * on_path) / (32 * total(free).sqrt())
 
-    headings = functional.normalize(functional.avg_pool2d(batch.headings, 3, stride=1, padding=1), dim=1)
-    headings = headings * (near_path + 2 * on_path)
-    headings = HEADING_WEIGHT * headings / total(near_path + 2 * on_path)
+    headings = _summed_nearby(batch.headings)
+    headings = headings * (headings[:, :1].square() + headings[:, 1:].square() + 1e-6).rsqrt()
+    heading_weights = HEADING_WEIGHT * (near_path + 2 * on_path) / total(near_path + 2 * on_path)
 
     through = batch.distances.sum(1, keepdim=True)
     detour = through - through.amin((2, 3), keepdim=True)
@@ -88,7 +91,14 @@ def _targets(batch: Batch, path_weight: float) -> Targets:
     ]
     fields = torch.cat([(detour / 2).log1p() - 2, 2 * (batch.distances / 12).log1p() - 3, *slopes], 1)
     field_weights = batch.reached / (4 * total(batch.reached))
-    planes = (region, region_weights, headings, fields, field_weights)
+    planes = (region, region_weights, headings, heading_weights, fields, field_weights)
     return Targets(
         *(functional.pixel_unshuffle(part, TOKEN_SIDE).unflatten(1, (-1, TOKEN_SIDE**2)) for part in planes)
     )
+
+
+def _summed_nearby(planes: Tensor) -> Tensor:
+    """Sum each 3 x 3 neighbourhood. Pooling layers are several times slower on so few channels."""
+    padded = functional.pad(planes, (1, 1, 1, 1))
+    across = padded[..., :-2] + padded[..., 1:-1] + padded[..., 2:]
+    return across[:, :, :-2] + across[:, :, 1:-1] + across[:, :, 2:]
