@@ -21,7 +21,7 @@ from mptplan.proofs.boxed import prove_at_once, with_proofs
 from mptplan.result import MESSAGES, Result
 from mptplan.robot import Robot
 from mptplan.scene import Scene
-from mptplan.search.algorithms import ALGORITHMS, require_suited
+from mptplan.search.algorithms import ALGORITHM_NAMES, make_algorithm, require_suited
 from mptplan.search.dice import new_dice
 from mptplan.search.task import Task, path_through
 from mptplan.status import Status
@@ -36,9 +36,9 @@ class Planner:
     One planner can serve many threads at once.
 
     Args:
-        guide: "auto", "mpt", "geodesic", "none", or an object with `propose(query)`.
-        algorithm: "auto", or a name in `search.algorithms.ALGORITHMS`.
-        model: A trained model file for the "mpt" guide; by default the shipped one.
+        guide: "auto", "mpt", "geodesic", "unet", "none", or an object with `propose(query)`.
+        algorithm: "auto", or a name in `search.algorithms.ALGORITHM_NAMES`.
+        model: A trained model file for the learned algorithm, or else the guide; by default the shipped one.
         allow_unknown: Whether the robot may enter unknown cells.
         tighten: Whether to shorten the paths that the search finds.
         explore: Whether the search may leave the guide's region.
@@ -64,13 +64,14 @@ class Planner:
             raise InputError(f"world is a {type(world).__name__}; give a Map from load_map or Map.from_array")
         if not isinstance(robot, Robot):
             raise InputError(f"robot is a {type(robot).__name__}; give a Robot, such as Robot(radius=0.2)")
-        require_suited(require_choice("algorithm", algorithm, ALGORITHMS), robot)
+        require_suited(require_choice("algorithm", algorithm, ALGORITHM_NAMES), robot)
         self.world, self.robot, self.algorithm = world, robot, algorithm
         self._tighten, self._explore = bool(tighten), bool(explore)
         self._use_headings, self._keep_tree = use_headings, keep_tree
         compile_for(robot, algorithm, guided=guide != "none")
         self.scene = Scene.prepare(world, robot, allow_unknown)
         self._guide = make_guide(guide, self.scene, algorithm, model)
+        self._search = make_algorithm(algorithm, self.scene, model)
 
     def plan(
         self,
@@ -143,7 +144,7 @@ class Planner:
             asked = perf_counter()
             self._consult_guide(task, query)
             searched = perf_counter()
-            for _ in with_proofs(task, ALGORITHMS[self.algorithm](task)):
+            for _ in with_proofs(task, self._search(task)):
                 if target_length is not None and task.satisfied and task.exact:
                     break
                 if task.vertices > most_vertices or perf_counter() > deadline or (cancel and cancel.is_set()):

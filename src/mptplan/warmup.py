@@ -19,13 +19,15 @@ from mptplan.maps import Map
 from mptplan.proofs.boxed import floods, prove_at_once
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
-from mptplan.search.algorithms import ALGORITHMS
+from mptplan.search.algorithms import LEARNED, make_algorithm
 from mptplan.search.bins import new_bins, with_room
 from mptplan.search.dice import new_dice
 from mptplan.search.task import Task
 from mptplan.space import path_is_inside
 
 PAUSES = 40
+# On the toy, auto never falls back on sampling, and a learned planner may find no path to tighten.
+COMPANIONS = {"auto": ("informed-rrtstar",)} | dict.fromkeys(LEARNED, ("thetastar",))
 
 
 def compile_for(robot: Robot, algorithm: str, guided: bool) -> None:
@@ -47,8 +49,8 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
     if guided:
         task.region = Region(GeodesicGuide().propose(query), query)
         path_is_inside(task.region.fence, np.empty((0, 5)))
-    for name in ("informed-rrtstar", algorithm) if algorithm == "auto" else (algorithm,):
-        deque(islice(ALGORITHMS[name](dataclasses.replace(task)), PAUSES), maxlen=0)
+    for name in (*COMPANIONS.get(algorithm, ()), algorithm):
+        deque(islice(make_algorithm(name, scene)(dataclasses.replace(task)), PAUSES), maxlen=0)
     # The proofs need a goal to flood from that has no way out.
     prove_at_once(task)
     next(floods(dataclasses.replace(task, wish=(20.5, 2.0, math.pi / 2))), None)

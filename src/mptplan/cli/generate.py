@@ -4,8 +4,12 @@ import argparse
 from pathlib import Path
 
 from mptplan.cli.options import add_robot_options, robot_from
-from mptplan.learning.generation import RESOLUTION, WORLDS, Recipe, generate
+from mptplan.errors import InputError
+from mptplan.learning.generation import RESOLUTION, WORLDS, Recipe, Source, generate
+from mptplan.learning.paper_data import PAPER_SETS, PaperRecipe
 from mptplan.robot import Robot
+
+MAPS = 2000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Run the same command again to finish an interrupted data set, or with more --maps to extend it."
     )
     parser.add_argument("folder", type=Path, help="where to write the data set")
-    parser.add_argument("--maps", type=int, default=2000, metavar="N", help="default: %(default)s")
+    parser.add_argument(
+        "--preset", choices=PAPER_SETS, help="one of the paper's data sets, with RRT* experts"
+    )
+    parser.add_argument(
+        "--maps", type=int, metavar="N", help=f"default: {MAPS}, or as many as the preset has"
+    )
     parser.add_argument(
         "--queries",
         type=int,
@@ -35,15 +44,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=Recipe.seed, metavar="N", help="default: %(default)s")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core)")
+    parser.add_argument("--ray", metavar="HOST:PORT", help="work on this Ray cluster")
     add_robot_options(parser, required=False)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    robot = optional_robot_from(arguments)
-    recipe = Recipe(tuple(arguments.worlds), robot, arguments.size, arguments.queries, arguments.seed)
-    paths = generate(arguments.folder, recipe, arguments.maps, arguments.workers)
+    recipe, maps = _recipe_from(arguments)
+    maps = maps if arguments.maps is None else arguments.maps
+    paths = generate(arguments.folder, recipe, maps, arguments.workers, arguments.ray)
     print(f"Wrote {paths:,} new paths. Train on them with: mptplan train {arguments.folder}")
     return 0
+
+
+def _recipe_from(arguments: argparse.Namespace) -> tuple[Source, int]:
+    """Return the recipe and its usual number of maps."""
+    robot, kinds = optional_robot_from(arguments), tuple(arguments.worlds)
+    if arguments.preset is None:
+        return Recipe(kinds, robot, arguments.size, arguments.queries, arguments.seed), MAPS
+    if robot or arguments.size is not None or kinds != Recipe.worlds:
+        raise InputError("a preset fixes the worlds, their size and the robot; leave those options out")
+    return PaperRecipe(arguments.preset, arguments.queries, arguments.seed), PAPER_SETS[arguments.preset].maps
 
 
 def optional_robot_from(arguments: argparse.Namespace) -> Robot | None:

@@ -13,7 +13,7 @@ from mptplan.maps import load_map
 from mptplan.maps.queries import read_queries
 from mptplan.planner import Planner
 from mptplan.result import Result
-from mptplan.search.algorithms import ALGORITHMS
+from mptplan.search.algorithms import ALGORITHM_NAMES
 from mptplan.status import Status
 
 logger = logging.getLogger("mptplan")
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("search").add_argument
     add("--guide", choices=GUIDES, default="auto", metavar="G", help=", ".join(GUIDES))
-    add("--algorithm", choices=ALGORITHMS, default="auto", metavar="A", help=", ".join(ALGORITHMS))
+    add("--algorithm", choices=ALGORITHM_NAMES, default="auto", metavar="A", help=", ".join(ALGORITHM_NAMES))
     add("--model", metavar="FILE", help="a trained model; default: the shipped one")
     add("--allow-unknown", action="store_true", help="let the robot enter unknown cells")
     add("--max-time", type=float, default=5.0, metavar="S", help="a ceiling for each query; default: 5")

@@ -1,6 +1,7 @@
 """`mptplan train`: train a guide on data sets, or fine-tune one on the user's maps."""
 
 import argparse
+import runpy
 import time
 from dataclasses import fields, replace
 from pathlib import Path
@@ -10,11 +11,13 @@ from mptplan.cli.generate import optional_robot_from
 from mptplan.cli.options import add_robot_options, robot_from
 from mptplan.errors import InputError
 from mptplan.guides.model import SHIPPED_MODEL
+from mptplan.guides.model_file import USES
 from mptplan.learning.dataset import find_shards, read_motions
-from mptplan.learning.examples import examples_in
-from mptplan.learning.settings import FINE_TUNING, POSITION_CODES, Architecture, Settings
+from mptplan.learning.settings import FINE_TUNING, POSITION_CODES, PRESETS, Architecture, Settings
 from mptplan.learning.sites import MARGIN, Site, gather_examples
 from mptplan.maps import load_map
+from mptplan.robot import CARS
+from mptplan.search.algorithms import LEARNED
 
 # The share of a fine-tuning run's time that may go to planning its examples.
 PLANNING_SHARE = 0.2
@@ -34,6 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--from", dest="origin", type=Path, metavar="FILE", help="start from this model's weights"
     )
     origin.add_argument("--resume", action="store_true", help="finish the interrupted run of --output")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
+        "--preset",
+        choices=[name for name in PRESETS if name != "custom"],
+        help="the shipped guide's network (compact, the default), the paper's, or a baseline's",
+    )
+    kind.add_argument("--network", metavar="FILE.py:CLASS", help="train your own PyTorch module as a guide")
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
     parser.add_argument("--workers", type=int, metavar="N", help="processes that prepare the data")
 
@@ -70,7 +80,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("before", "encoder", "after"):
         group.add_argument(f"--{name}", metavar="LAYERS", help=f"default: '{getattr(Architecture, name)}'")
     group.add_argument(
-        "--position-codes", choices=POSITION_CODES, help=f"default: {Architecture.position_codes}"
+        "--position-codes",
+        choices=POSITION_CODES,
+        help=f"default: {Architecture.position_codes}, or random with --preset paper",
     )
 
 
@@ -81,27 +93,66 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if arguments.output.suffix != ".onnx":
         raise InputError(f"--output is {arguments.output}; give a name that ends in .onnx")
-    if _given(arguments, Architecture) and (arguments.origin or arguments.maps):
+    shape = _given(arguments, Architecture)
+    preset = shape.pop("preset", "custom" if arguments.network else "compact")
+    if shape and (arguments.origin or arguments.maps):
         raise InputError("a trained network keeps its shape; leave out the options of a new network")
-    settings = replace(FINE_TUNING if arguments.maps else Settings(), **_given(arguments, Settings))
+    if preset != "compact":
+        _require_preset_options(arguments, preset, shape)
+    settings = FINE_TUNING if arguments.maps else PRESETS[preset]
+    if arguments.minutes is not None:
+        settings = replace(settings, steps=None)
+    settings = replace(settings, **_given(arguments, Settings))
     if arguments.maps:
         _fine_tune(arguments, settings)
     else:
-        _train(arguments, settings)
-    print(f"Plan with it by adding: --guide mpt --model {arguments.output}")
+        preset = _train(arguments, settings, preset, shape)
+    print(f"Plan with it by adding: --{USES[preset]} --model {arguments.output}")
     return 0
 
 
-def _train(arguments: argparse.Namespace, settings: Settings) -> None:
+def _require_preset_options(arguments: argparse.Namespace, preset: str, shape: dict[str, Any]) -> None:
+    for name in ("maps", "passes", "path_weight", *shape):
+        if getattr(arguments, name) is not None and (preset, name) != ("paper", "position_codes"):
+            option = "map" if name == "maps" else name.replace("_", "-")
+            raise InputError(f"--{option} does not apply to the {preset} network; leave it out")
+
+
+def _train(arguments: argparse.Namespace, settings: Settings, preset: str, shape: dict[str, Any]) -> str:
+    """Return the preset that was trained, which a resumed run takes from its checkpoint."""
     if optional_robot_from(arguments):
         raise InputError("a data set has its own robots; give the robot's options to 'mptplan generate'")
-    origin = arguments.origin or Architecture(**_given(arguments, Architecture))
+    usual = Architecture(preset=preset, position_codes="random" if preset == "paper" else "none")
+    architecture = replace(usual, **shape)
     shards = [shard for folder in arguments.data for shard in find_shards(folder)]
     motions = {motion for shard in shards for motion in read_motions(shard)}
+    if motions & set(CARS):
+        if preset in LEARNED:
+            raise InputError(
+                f"{preset} cannot learn from cars' paths; generate a data set with --radius or --preset paper"
+            )
+        architecture = replace(architecture, channels=4)
     from mptplan.learning.training import Run
 
-    run = Run(arguments.output, settings, motions, None if arguments.resume else origin, arguments.device)
-    run.train(examples_in(shards, arguments.workers))
+    origin = None if arguments.resume else arguments.origin or architecture
+    custom = _custom_network(arguments.network) if arguments.network else None
+    run = Run(arguments.output, settings, motions, origin, arguments.device, custom)
+    trained = run.network.architecture.preset
+    if trained != preset and not arguments.resume:
+        raise InputError(f"{origin} holds the {trained} network; give --preset {trained}")
+    run.train(run.network.examples_in(shards, arguments.workers))
+    return trained
+
+
+def _custom_network(name: str) -> Any:
+    file, _, member = name.rpartition(":")
+    if not Path(file).is_file():
+        raise InputError(
+            f"--network is {name}; give a Python file, a colon and a class, as in guide.py:Guide"
+        )
+    if not callable(network := runpy.run_path(file).get(member)):
+        raise InputError(f"{file} defines no class {member}; name a torch.nn.Module that it defines")
+    return network
 
 
 def _fine_tune(arguments: argparse.Namespace, settings: Settings) -> None:
@@ -112,6 +163,10 @@ def _fine_tune(arguments: argparse.Namespace, settings: Settings) -> None:
     run = Run(
         arguments.output, settings, {robot.motion}, None if arguments.resume else origin, arguments.device
     )
+    if run.network.architecture.preset != "compact":
+        raise InputError(
+            f"--map fine-tunes only the compact network, which {origin} is not; leave out --from"
+        )
     sites = [
         Site(str(path), world, robot, (run.settings.seed, number), arguments.allow_unknown)
         for number, (path, world) in enumerate(zip(arguments.maps, worlds, strict=True))

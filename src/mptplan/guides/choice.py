@@ -7,8 +7,10 @@ from mptplan.guides.geodesic import GeodesicGuide
 from mptplan.guides.proposal import Guide
 from mptplan.scene import Scene
 
-GUIDES = ("auto", "mpt", "geodesic", "none")
+GUIDES = ("auto", "mpt", "geodesic", "unet", "none")
 GRAPH_SEARCHES = ("auto", "thetastar", "hybrid-astar")
+# These have a network of their own, which `model` then belongs to.
+SELF_GUIDED = ("mpnet", "next")
 
 
 def make_guide(
@@ -20,12 +22,26 @@ def make_guide(
                 f"guide is {guide!r}; give one of {', '.join(GUIDES)}, or an object with propose(query)"
             )
         return guide
+    if algorithm in SELF_GUIDED:
+        guide, model = "none" if guide == "auto" else guide, None
     if require_choice("guide", guide, GUIDES) == "auto":
         # A graph search is done before a guide would be; sampling needs one.
         guide = "mpt" if model is not None else "none" if algorithm in GRAPH_SEARCHES else "geodesic"
-    if guide == "mpt":
-        # Imported here, because ONNX Runtime takes longer to load than a plan does.
-        from mptplan.guides.transformer import TransformerGuide
-
-        return TransformerGuide(scene, model)
+    if guide in ("mpt", "unet"):
+        return _learned_guide(guide, scene, model)
     return GeodesicGuide() if guide == "geodesic" else None
+
+
+def _learned_guide(name: str, scene: Scene, model: str | PathLike[str] | None) -> Guide:
+    # Imported here, because ONNX Runtime takes longer to load than a plan does.
+    from mptplan.guides.model_file import open_model
+    from mptplan.guides.segmenter import SegmenterGuide
+    from mptplan.guides.transformer import TransformerGuide
+
+    if name == "unet":
+        from mptplan.baselines.models import open_baseline
+
+        return SegmenterGuide(name, scene, open_baseline(name, model))
+    if model is not None and (file := open_model(model, "guide mpt")).preset != "compact":
+        return SegmenterGuide(name, scene, file)
+    return TransformerGuide(scene, model)

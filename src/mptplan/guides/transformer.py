@@ -6,7 +6,6 @@ from os import PathLike
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.errors import InputError
 from mptplan.guides import features
 from mptplan.guides.features import GOAL_CHANNEL, LINKS, NEIGHBOURS, OWN, START_CHANNEL, View
 from mptplan.guides.model import Floats, load_model
@@ -28,11 +27,7 @@ class TransformerGuide:
 
     def __init__(self, scene: Scene, model: str | PathLike[str] | None = None) -> None:
         self._model = load_model(model)
-        if scene.robot.motion not in self._model.motions:
-            raise InputError(
-                f"the model {model} was trained for {' and '.join(self._model.motions)} motion, not for "
-                f"{scene.robot.motion}; train one on that motion, or leave it out to use the shipped model"
-            )
+        self._model.file.require_motion(scene.robot.motion)
         self._draw = functools.lru_cache(KEPT_VIEWS)(functools.partial(_draw, scene.roadmap))
         _compile()
 

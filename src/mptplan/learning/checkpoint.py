@@ -9,7 +9,8 @@ from torch import Tensor
 
 from mptplan.errors import InputError
 from mptplan.files import replacing
-from mptplan.learning.network import Network
+from mptplan.learning.presets.choice import Custom, build
+from mptplan.learning.presets.trainee import Trainee
 from mptplan.learning.settings import Architecture, Settings
 from mptplan.records import RECORD_KEY, read_record, write_record
 
@@ -21,7 +22,7 @@ NETWORK_PREFIX = "network."
 class Checkpoint:
     """A network and how it was trained. Only an unfinished run holds its optimiser's state."""
 
-    network: Network
+    network: Trainee
     motions: list[str]
     settings: Settings
     step: int = 0
@@ -50,7 +51,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         draft.write_bytes(safetensors.torch.save(packed, {RECORD_KEY: record}))
 
 
-def load_checkpoint(path: Path) -> Checkpoint:
+def load_checkpoint(path: Path, custom: Custom | None = None) -> Checkpoint:
     remedy = "give a .safetensors file that 'mptplan train' wrote"
     try:
         with safetensors.safe_open(path, "pt") as stored:
@@ -61,9 +62,11 @@ def load_checkpoint(path: Path) -> Checkpoint:
     names = [name for name in tensors if name.startswith(NETWORK_PREFIX)]
     weights = {name.removeprefix(NETWORK_PREFIX): tensors.pop(name) for name in names}
     try:
-        network = Network(Architecture(**record["architecture"]))
+        network = build(Architecture(**record["architecture"]), custom)
         network.load_state_dict(weights)
         motions, settings = list(record["motions"]), Settings(**record["settings"])
         return Checkpoint(network, motions, settings, int(record["step"]), float(record["seconds"]), tensors)
+    except InputError:
+        raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"the checkpoint {path} does not match its own record; {remedy}") from error

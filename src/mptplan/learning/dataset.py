@@ -1,5 +1,6 @@
 """The data set format: a folder of shards, each with some maps, their robots and their expert paths."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -44,6 +45,15 @@ def find_shards(folder: Path) -> list[Path]:
 
 def write_shard(path: Path, maps: Sequence[Demonstrations], recipe: object = None) -> None:
     """Store `maps`, along with any JSON value that says how they were made."""
+    store_shard(path, pack_shard(maps, recipe))
+
+
+def store_shard(path: Path, contents: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(contents)
+
+
+def pack_shard(maps: Sequence[Demonstrations], recipe: object) -> bytes:
     described = [
         {
             "shape": shown.world.shape,
@@ -61,8 +71,9 @@ def write_shard(path: Path, maps: Sequence[Demonstrations], recipe: object = Non
         "segment_counts": np.array([len(segments) for segments in paths], np.int64),
         "segments": np.concatenate([np.empty((0, 5)), *paths]),
     }
-    with replacing(path) as draft:
-        np.savez_compressed(draft, **arrays)
+    contents = io.BytesIO()
+    np.savez_compressed(contents, **arrays)
+    return contents.getvalue()
 
 
 def read_motions(path: Path) -> set[str]:

@@ -40,6 +40,12 @@ def demonstrate(
 
 
 def _expert_path(scene: Scene, ends: NDArray[np.float64]) -> Path | None:
+    task = search_graph(scene, ends)
+    return None if task is None else path_in_metres(task)
+
+
+def search_graph(scene: Scene, ends: NDArray[np.float64]) -> Task | None:
+    """Return the finished task for two world poses, unless one is blocked."""
     start, goal = map(scene.world.to_grid, ends)
     query = settle_ends(scene, start, goal, 0.0, 0.0)
     if isinstance(query, Status):
@@ -51,8 +57,13 @@ def _expert_path(scene: Scene, ends: NDArray[np.float64]) -> Path | None:
         for batches, _ in enumerate(ALGORITHMS[graph_search_for(scene.robot)](task)):
             if task.path is None and batches > MOST_BATCHES:
                 break
+    return task
+
+
+def path_in_metres(task: Task) -> Path | None:
     if task.path is None or not len(task.path):
         return None
+    scene = task.query.scene
     segments = merge_segments(task.path).copy()
     segments[:, :DISTANCE] = scene.world.to_world(segments[:, :DISTANCE])
     segments[:, DISTANCE] *= scene.world.resolution

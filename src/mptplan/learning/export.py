@@ -9,8 +9,7 @@ import onnx
 import torch
 
 from mptplan.files import replacing
-from mptplan.guides import model
-from mptplan.guides.features import IMAGE_CHANNELS, IMAGE_MULTIPLE, QUERY_SIZE, TOKEN_SIDE
+from mptplan.guides.model_file import KIND, VERSION
 from mptplan.learning.checkpoint import Checkpoint
 from mptplan.records import RECORD_KEY, write_record
 
@@ -18,25 +17,17 @@ OPSET = 18
 
 
 def export(checkpoint: Checkpoint, path: Path) -> None:
-    """Write one pass of the network, for an image of any shape."""
     network = copy.deepcopy(checkpoint.network).cpu().eval()
-    width = network.architecture.width
-    image = torch.zeros(1, IMAGE_CHANNELS, 3 * IMAGE_MULTIPLE, 5 * IMAGE_MULTIPLE)
-    state = torch.zeros(1, width, image.shape[2] // TOKEN_SIDE, image.shape[3] // TOKEN_SIDE)
-    rows, cols, tokens = torch.export.Dim("rows"), torch.export.Dim("cols"), IMAGE_MULTIPLE // TOKEN_SIDE
+    signature = network.signature(checkpoint.settings)
     # The exporter warns of its own internals, which a user can do nothing about.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
-            (image, torch.zeros(1, QUERY_SIZE), state),
-            input_names=model.INPUTS,
-            output_names=model.OUTPUTS,
-            dynamic_shapes=(
-                {2: IMAGE_MULTIPLE * rows, 3: IMAGE_MULTIPLE * cols},
-                None,
-                {2: tokens * rows, 3: tokens * cols},
-            ),
+            tuple(signature.inputs.values()),
+            input_names=list(signature.inputs),
+            output_names=signature.outputs,
+            dynamic_shapes=signature.dynamic_shapes,
             opset_version=OPSET,
             dynamo=True,
             verbose=False,
@@ -47,13 +38,8 @@ def export(checkpoint: Checkpoint, path: Path) -> None:
     graph = exported.graph
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del item.metadata_props[:]
-    record = write_record(
-        model.KIND,
-        model.VERSION,
-        motions=checkpoint.motions,
-        state_width=width,
-        passes=checkpoint.settings.passes,
-    )
+    preset = network.architecture.preset
+    record = write_record(KIND, VERSION, preset=preset, motions=checkpoint.motions, **signature.record)
     onnx.helper.set_model_props(exported, {RECORD_KEY: record})
     with replacing(path) as draft:
         draft.write_bytes(exported.SerializeToString())

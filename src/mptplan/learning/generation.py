@@ -5,12 +5,13 @@ import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from mptplan import worlds
 from mptplan.errors import InputError, require_choice, require_count
-from mptplan.learning.dataset import Demonstrations, read_recipe, shard_path, write_shard
+from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
 from mptplan.learning.experts import demonstrate
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
@@ -37,6 +38,19 @@ WORLD_WEIGHTS = {
 MOTION_WEIGHTS = {"holonomic": 3.0, "dubins": 1.5, "reeds-shepp": 1}
 
 
+class Source(Protocol):
+    """Makes each map of a data set from its number alone."""
+
+    def described(self) -> object: ...
+
+    def demonstrations(self, number: int) -> Demonstrations: ...
+
+
+def require_queries(queries: int) -> None:
+    if require_count("queries", queries, least=1) > MOST_QUERIES:
+        raise InputError(f"queries is {queries}; give at most {MOST_QUERIES:,} a map")
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Map `n` of a data set depends on this and on `n` alone. None means drawn anew for each map."""
@@ -52,16 +66,20 @@ class Recipe:
             require_choice("world", name, WORLDS)
         if self.side is not None:
             require_size("each map", require_count("size", self.side, least=SMALLEST_SIDE), self.side)
-        if require_count("queries", self.queries, least=1) > MOST_QUERIES:
-            raise InputError(f"queries is {self.queries}; give at most {MOST_QUERIES:,} a map")
+        require_queries(self.queries)
         require_count("seed", self.seed)
 
     def described(self) -> object:
         """Return the recipe as it reads back from a shard."""
         return json.loads(json.dumps(asdict(self)))
 
+    def demonstrations(self, number: int) -> Demonstrations:
+        return _demonstrations(self, number)
 
-def generate(folder: Path, recipe: Recipe, maps: int, workers: int | None = None) -> int:
+
+def generate(
+    folder: Path, recipe: Source, maps: int, workers: int | None = None, cluster: str | None = None
+) -> int:
     """Write the shards that `folder` still lacks, and return how many paths they hold."""
     if require_count("maps", maps, least=1) > MOST_MAPS:
         raise InputError(f"maps is {maps}; give at most {MOST_MAPS:,}")
@@ -71,10 +89,16 @@ def generate(folder: Path, recipe: Recipe, maps: int, workers: int | None = None
         raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
     shards = [range(first, min(first + MAPS_PER_SHARD, maps)) for first in range(0, maps, MAPS_PER_SHARD)]
     missing = [numbers for numbers in shards if not _is_written(folder, recipe, numbers)]
-    return sum(spread(functools.partial(_write, folder, recipe), missing, workers, "Generating"))
+    paths = 0
+    for index, contents, count in spread(
+        functools.partial(_make_shard, recipe), missing, workers, "Generating", cluster=cluster
+    ):
+        store_shard(shard_path(folder, index), contents)
+        paths += count
+    return paths
 
 
-def _is_written(folder: Path, recipe: Recipe, numbers: range) -> bool:
+def _is_written(folder: Path, recipe: Source, numbers: range) -> bool:
     path = shard_path(folder, numbers.start // MAPS_PER_SHARD)
     if not path.exists():
         return False
@@ -86,10 +110,14 @@ def _is_written(folder: Path, recipe: Recipe, numbers: range) -> bool:
     return maps >= len(numbers)
 
 
-def _write(folder: Path, recipe: Recipe, numbers: range) -> int:
-    maps = [_demonstrations(recipe, number) for number in numbers]
-    write_shard(shard_path(folder, numbers.start // MAPS_PER_SHARD), maps, recipe.described())
-    return sum(len(shown.paths) for shown in maps)
+def _make_shard(recipe: Source, numbers: range) -> tuple[int, bytes, int]:
+    """Return a shard's index, its contents and its number of paths."""
+    maps = [recipe.demonstrations(number) for number in numbers]
+    return (
+        numbers.start // MAPS_PER_SHARD,
+        pack_shard(maps, recipe.described()),
+        sum(len(shown.paths) for shown in maps),
+    )
 
 
 def _demonstrations(recipe: Recipe, number: int) -> Demonstrations:

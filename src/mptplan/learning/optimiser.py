@@ -5,7 +5,7 @@ convolution kernels nor a learning rate held on the device, which a CUDA graph n
 """
 
 from collections import defaultdict
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,17 +15,22 @@ from mptplan.errors import InputError
 MOMENTUM = 0.95
 WEIGHT_DECAY = 0.02
 ADAM_RATE_RATIO = 0.3
+PLAIN_ADAM = {"betas": (0.9, 0.98), "eps": 1e-9, "weight_decay": 0.0}
 # The quintic Newton-Schulz iteration of the Muon write-up.
 NEWTON_SCHULZ_STEPS, NEWTON_SCHULZ_COEFFICIENTS = 5, (3.4445, -4.7750, 2.0315)
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, device: torch.device, precision: torch.dtype) -> None:
-        self._precision = precision
+    """Without `muon` it is the original transformer's Adam throughout."""
+
+    def __init__(
+        self, network: nn.Module, device: torch.device, precision: torch.dtype, muon: bool = True
+    ) -> None:
+        self._precision, self._adam_ratio = precision, ADAM_RATE_RATIO if muon else 1.0
         self._matrices = defaultdict(list)  # Those of one shape are orthogonalised together.
         self._others = []
         for name, weights in network.named_parameters():
-            if weights.ndim > 1 and not name.startswith(("stem", "head")):
+            if muon and weights.ndim > 1 and not name.removeprefix("body.").startswith(("stem", "head")):
                 self._matrices[len(weights), weights[0].numel()].append(weights)
             else:
                 self._others.append(weights)
@@ -33,8 +38,9 @@ class Optimiser:
             shape: torch.zeros(len(group), *shape, device=device) for shape, group in self._matrices.items()
         }
         self._rate, self._adam_rate = torch.zeros((), device=device), torch.zeros((), device=device)
+        options: dict[str, Any] = {"betas": (0.9, 0.99)} if muon else PLAIN_ADAM
         self._adam = torch.optim.AdamW(
-            self._others, self._adam_rate, betas=(0.9, 0.99), fused=True, capturable=device.type == "cuda"
+            self._others, self._adam_rate, fused=True, capturable=device.type == "cuda", **options
         )
         # A step at rate zero makes AdamW allocate its state, so that a checkpoint can be copied into it.
         for weights in self._others:
@@ -43,7 +49,7 @@ class Optimiser:
 
     def set_rate(self, rate: float) -> None:
         self._rate.fill_(rate)
-        self._adam_rate.fill_(rate * ADAM_RATE_RATIO)
+        self._adam_rate.fill_(rate * self._adam_ratio)
 
     def state(self) -> dict[str, Tensor]:
         """Return the live tensors that a checkpoint saves and restores."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mptplan.errors import InputError, require_choice, require_count, require_number
 from mptplan.guides.model import LARGEST_WIDTH, MOST_PASSES
+from mptplan.guides.model_file import USES
 
 LARGEST_BATCH = 8192
 POSITION_CODES = ("none", "fixed", "random")
@@ -14,6 +15,7 @@ class Architecture:
     """A pass runs `before` on tokens of 4 x 4 pixels, `encoder` on tokens of 8 x 8, then `after`.
 
     Each is a string of layers: `c` for a residual pair of convolutions, `t` for a transformer layer.
+    The other presets have fixed sizes, and a guide among them has 2 input `channels`, or 4 for cars.
     """
 
     width: int = 48
@@ -22,8 +24,13 @@ class Architecture:
     encoder: str = "ctc"
     after: str = ""
     position_codes: str = "none"
+    preset: str = "compact"
+    channels: int = 2
 
     def __post_init__(self) -> None:
+        require_choice("preset", self.preset, USES)
+        if self.channels not in (2, 4):
+            raise InputError(f"channels is {self.channels!r}; give 2 or 4")
         require_choice("position_codes", self.position_codes, POSITION_CODES)
         for name in ("width", "encoder_width"):
             width = require_count(name, getattr(self, name))
@@ -47,13 +54,18 @@ class Settings:
     path_weight: float = 25.0  # How many false pixels are worth one missed pixel of the path.
     symmetries: bool = True
     seed: int = 0
+    optimiser: str = "muon"
+    # If given, the rate rises for this many steps, then falls with their inverse square root.
+    warm_up: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("minutes", "learning_rate", "path_weight"):
             require_number(name, getattr(self, name), positive=True)
         require_count("seed", self.seed)
-        if self.steps is not None:
-            require_count("steps", self.steps, least=1)
+        require_choice("optimiser", self.optimiser, ("muon", "adam"))
+        for name in ("steps", "warm_up"):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name), least=1)
         for name, most in (("batch_size", LARGEST_BATCH), ("passes", MOST_PASSES)):
             if require_count(name, getattr(self, name), least=1) > most:
                 raise InputError(f"{name} is {getattr(self, name)}; give at most {most}")
@@ -64,3 +76,19 @@ class Settings:
 
 # A site's map is always the same way up, so the network may learn it by heart.
 FINE_TUNING = Settings(minutes=5.0, learning_rate=0.002, symmetries=False)
+PRESETS = {
+    "compact": Settings(),
+    # 100 epochs of 87,500 paths, on the original transformer's schedule for a width of 512.
+    "paper": Settings(
+        steps=100 * 87_500 // 128,
+        batch_size=128,
+        learning_rate=(512 * 3200) ** -0.5,
+        symmetries=False,
+        optimiser="adam",
+        warm_up=3200,
+    ),
+    "unet": Settings(),
+    "mpnet": Settings(),
+    "next": Settings(),
+    "custom": Settings(learning_rate=0.001, optimiser="adam"),
+}

@@ -1,9 +1,12 @@
 """The planners by name."""
 
 from collections.abc import Callable
+from os import PathLike
+from pkgutil import resolve_name
 
 from mptplan.errors import InputError
 from mptplan.robot import CARS, Robot
+from mptplan.scene import Scene
 from mptplan.search.hybrid import hybrid_astar
 from mptplan.search.rrtstar import informed_rrtstar, rrtstar
 from mptplan.search.task import Steps, Task
@@ -31,9 +34,21 @@ ALGORITHMS: dict[str, Algorithm] = {
     "rrtstar": rrtstar,
     "informed-rrtstar": informed_rrtstar,
 }
+# The baselines that plan with a model of their own. Each is imported only when it is asked for.
+LEARNED = {"mpnet": "mptplan.baselines.mpnet:MPNet", "next": "mptplan.baselines.next:Next"}
+ALGORITHM_NAMES = (*ALGORITHMS, *LEARNED)
+
+
+def make_algorithm(name: str, scene: Scene, model: str | PathLike[str] | None = None) -> Algorithm:
+    return resolve_name(LEARNED[name])(scene, model) if name in LEARNED else ALGORITHMS[name]
 
 
 def require_suited(algorithm: str, robot: Robot) -> None:
+    if algorithm in LEARNED and robot.motion != "holonomic":
+        raise InputError(
+            f"algorithm {algorithm} plans only for a holonomic disc, not for {robot.motion} motion; "
+            "choose rrtstar or auto"
+        )
     if algorithm in ("thetastar", "hybrid-astar") and algorithm != graph_search_for(robot):
         raise InputError(
             f"algorithm {algorithm} does not suit this robot; choose {graph_search_for(robot)} or auto"

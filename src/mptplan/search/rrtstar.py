@@ -62,7 +62,7 @@ class Aim(NamedTuple):
     step: float
 
 
-def _new_growth(capacity: int) -> Growth:
+def new_growth(capacity: int) -> Growth:
     near, parents = np.empty((2, 1024), np.int64)
     edge = np.empty((EDGE_SEGMENTS, COLUMNS))
     return Growth(
@@ -73,7 +73,7 @@ def _new_growth(capacity: int) -> Growth:
 def rrtstar(task: Task, informed: bool = False) -> Steps:
     if task.region and not task.explore and task.region.joining_threshold(task.query) < THRESHOLD:
         return
-    growth, sampler = scratch(_new_growth, CAPACITY), new_sampler(task)
+    growth, sampler = scratch(new_growth, CAPACITY), new_sampler(task)
     tree, step = growth.tree, RANGE * math.hypot(*task.query.scene.world.shape)
     aim = Aim(task.wish, task.tolerance, task.yaw_tolerance, step)
     tree.size[0] = growth.finishers[0] = 0
@@ -115,7 +115,7 @@ def _grow(
     """Return the draws made, then the last vertex and the cost of the best path. A first path ends the batch."""
     tree, turning, done = growth.tree, space.motion.turning, 0
     if tree.size[0] == 0:
-        _try_goal(space, sampler.goal, aim, growth, add_vertex(tree, sampler.start, turning, -1, 0.0))
+        plant(space, sampler, aim, growth)
     while done < draws and not (growth.finishers[0] and offered == math.inf):
         done += 1
         pose = draw_pose(space, sampler, bound, dice)
@@ -123,7 +123,7 @@ def _grow(
             continue
         find_nearest(tree, pose, turning, 1, math.inf, growth.near)
         nearest = pop(growth.near)
-        pose = _steer(space, start_of(tree.poses, nearest), pose, aim.step, growth.edge)
+        pose = steer(space, start_of(tree.poses, nearest), pose, aim.step, growth.edge)
         cost = tree.costs[nearest] + edge_cost(
             space, start_of(tree.poses, nearest), pose, math.inf, growth.edge
         )
@@ -132,24 +132,46 @@ def _grow(
             space.motion.kind == HOLONOMIC or not pose_is_free(space.obstacles, space.shape, pose)
         ):
             continue
-        wanted = math.ceil(NEIGHBOURS * math.log(tree.size[0] + 1.0))
-        find_nearest(tree, pose, turning, wanted, aim.step + 2.0 * turning, growth.near)
-        parent, cost = _choose_parent(space, growth, pose, nearest, cost)
-        if cost < math.inf:
-            vertex = add_vertex(tree, pose, turning, parent, cost)
-            _rewire_neighbours(space, growth, vertex)
-            _try_goal(space, sampler.goal, aim, growth, vertex)
+        insert(space, sampler.goal, aim, growth, pose, nearest, cost)
+    vertex, cost = best_finisher(growth)
+    return done, vertex, cost
+
+
+@routine
+def plant(space: Space, sampler: Sampler, aim: Aim, growth: Growth) -> None:
+    growth.tree.size[0] = growth.finishers[0] = 0
+    root = add_vertex(growth.tree, sampler.start, space.motion.turning, -1, 0.0)
+    _try_goal(space, sampler.goal, aim, growth, root)
+
+
+@routine
+def insert(space: Space, goal: Pose, aim: Aim, growth: Growth, pose: Pose, parent: int, cost: float) -> None:
+    """Add a pose under `parent`, through which it has `cost`, or under a better one. Then rewire."""
+    tree, turning = growth.tree, space.motion.turning
+    wanted = math.ceil(NEIGHBOURS * math.log(tree.size[0] + 1.0))
+    find_nearest(tree, pose, turning, wanted, aim.step + 2.0 * turning, growth.near)
+    parent, cost = _choose_parent(space, growth, pose, parent, cost)
+    if cost < math.inf:
+        vertex = add_vertex(tree, pose, turning, parent, cost)
+        _rewire_neighbours(space, growth, vertex)
+        _try_goal(space, goal, aim, growth, vertex)
+
+
+@routine
+def best_finisher(growth: Growth) -> tuple[int, float]:
+    """Return the last vertex and the cost of the best path, or -1 and infinity."""
+    tree = growth.tree
     best, best_rank = -1, (True, math.inf)
     for index in range(1, growth.finishers[0] + 1):
         vertex = growth.finishers[index]
         rank = growth.last_edges[vertex] < 0.0, tree.costs[vertex] + max(growth.last_edges[vertex], 0.0)
         if rank < best_rank:
             best, best_rank = vertex, rank
-    return done, best, best_rank[1]
+    return best, best_rank[1]
 
 
 @routine
-def _steer(space: Space, start: Pose, goal: Pose, step: float, edge: Path) -> Pose:
+def steer(space: Space, start: Pose, goal: Pose, step: float, edge: Path) -> Pose:
     """Return the goal, or the pose that lies one step towards it."""
     for index in range(append_edge(space.motion, start, goal, edge, 0)):
         if abs(edge[index, DISTANCE]) > step:

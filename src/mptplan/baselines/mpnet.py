@@ -1,0 +1,174 @@
+"""MPNet (Qureshi, Simeonov, Bency and Yip, "Motion Planning Networks", 2019), with neural replanning.
+
+A dropout network walks from both ends until they see each other. States that can be skipped are dropped,
+and each broken edge is replanned the same way. What differs from the paper:
+
+- The encoder is convolutional and is trained with the planning network. That network reads the encoder's
+  features at both of its states as well as the code of the whole map, and it is narrower, with less dropout.
+- A predicted state that collides is drawn again, rather than being dropped later.
+- Where the paper gives up, or hands a broken edge to RRT*, this starts afresh until time runs out.
+"""
+
+import math
+from collections.abc import Generator
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.baselines.interpolation import read_between
+from mptplan.baselines.models import open_baseline
+from mptplan.collision.sweep import pose_is_free
+from mptplan.guides.model_file import Floats
+from mptplan.guides.picture import thumbnail
+from mptplan.jit import kernel, routine
+from mptplan.motion.segments import Pose, start_of
+from mptplan.scene import Scene
+from mptplan.search.dice import Dice, uniform
+from mptplan.search.task import Steps, Task, path_through
+from mptplan.space import Space, core_can_slide
+
+INPUTS, OUTPUTS = ["free"], ["code", "features", "weights", "biases", "readout"]
+# The network's unit of displacement, as a share of the map's longer side.
+STEP = 1 / 12
+DROPOUT = 0.3
+# Both positions, the offset between them, and its direction.
+GEOMETRY = 8
+# The authors' limits on the states of one walk and on the rounds of replanning.
+MOST_PREDICTIONS, REPLANNINGS = 80, 10
+
+States = NDArray[np.float64]
+
+
+class Network(NamedTuple):
+    """The encoded map, and the planning network's parameters."""
+
+    code: Floats
+    features: Floats  # [channel, row, col]
+    weights: Floats  # [layer, input, output]
+    biases: Floats  # [layer, output]
+    readout: Floats  # [input, (x, y)]
+    side: float  # The cells that the network's unit length spans.
+
+
+class MPNet:
+    def __init__(self, scene: Scene, model: str | PathLike[str] | None) -> None:
+        file = open_baseline("mpnet", model)
+        with file.checking():
+            outputs = file.run(INPUTS, thumbnail(scene.blocked).as_input())
+            code, features, weights, biases, readout = outputs
+            (layers, width), (channels, side, _) = biases.shape, features.shape
+            code_size = width - 2 * channels - GEOMETRY
+            expected = (
+                (code_size,),
+                (channels, side, max(side, 2)),
+                (layers, width, width),
+                (layers, width),
+                (width, 2),
+            )
+            if tuple(output.shape for output in outputs) != expected:
+                raise ValueError("the outputs disagree in size")
+        self._network = Network(code, features, weights, biases, readout, float(max(scene.world.shape)))
+
+    def __call__(self, task: Task) -> Steps:
+        ends = np.array([(*pose[:2], 0.0) for pose in (task.query.start, task.query.goal)])
+        while not task.satisfied:
+            states = ends
+            for _ in range(1 + REPLANNINGS):
+                states, joined = yield from self._mend(task, states)
+                states = states[: _contract(task.space, states)]
+                if (path := path_through(task.space, states)) is not None:
+                    yield from task.offer(path)
+                if path is not None or not joined:
+                    break
+
+    def _mend(self, task: Task, states: States) -> Generator[None, None, tuple[States, bool]]:
+        """Walk across each broken edge. Return the new states, and whether every walk met in the middle."""
+        layers = np.empty((2, len(self._network.readout)), np.float32)
+        mended = [states[:1]]
+        for index in range(len(states) - 1):
+            walks = np.empty((2, MOST_PREDICTIONS + 1, 3))
+            walks[:, 0] = states[index : index + 2]
+            forward, backward, met = _walk(task.space, self._network, walks, layers, task.dice)
+            task.vertices += forward + backward
+            yield
+            if not met:
+                return states, False
+            mended += [walks[0, 1 : forward + 1], walks[1, backward::-1]]
+        return np.concatenate(mended), True
+
+
+@kernel
+def _walk(space: Space, network: Network, walks: States, layers: Floats, dice: Dice) -> tuple[int, int, bool]:
+    """Extend two walks by turns until their tips see each other. Return both tips, and whether they do."""
+    turn, tip, other_tip = 0, 0, 0
+    met = _sees(space, walks[0, 0], walks[1, 0])
+    for _ in range(MOST_PREDICTIONS):
+        if met:
+            break
+        here, there = start_of(walks[turn], tip), start_of(walks[1 - turn], other_tip)
+        pose = _predict(network, here, there, layers, dice)
+        if math.isfinite(pose[0] + pose[1]) and pose_is_free(space.obstacles, space.shape, pose):
+            tip += 1
+            walks[turn, tip, 0], walks[turn, tip, 1], walks[turn, tip, 2] = pose
+            met = _sees(space, walks[turn, tip], walks[1 - turn, other_tip])
+        turn, tip, other_tip = 1 - turn, other_tip, tip
+    return (other_tip, tip, met) if turn else (tip, other_tip, met)
+
+
+@kernel
+def _contract(space: Space, states: States) -> int:
+    """Lazy states contraction: skip to the last state in sight. Return how many states are left."""
+    kept, index = 1, 0
+    while index < len(states) - 1:
+        farthest = len(states) - 1
+        while farthest > index + 1 and not _sees(space, states[index], states[farthest]):
+            farthest -= 1
+        states[kept, 0], states[kept, 1] = states[farthest, 0], states[farthest, 1]
+        kept, index = kept + 1, farthest
+    return kept
+
+
+@routine
+def _sees(space: Space, state: States, other: States) -> bool:
+    return core_can_slide(space, state[0], state[1], other[0], other[1])
+
+
+@routine
+def _predict(network: Network, here: Pose, there: Pose, layers: Floats, dice: Dice) -> Pose:
+    """Run the planning network with its dropout on, which is all of MPNet's randomness."""
+    active, sums = layers[0], layers[1]
+    _describe(network, here, there, active)
+    for layer in range(len(network.weights)):
+        for output in range(len(sums)):
+            sums[output] = network.biases[layer, output]
+        for unit in range(len(active)):
+            if (activation := active[unit]) != 0.0:
+                for output in range(len(sums)):
+                    sums[output] += activation * network.weights[layer, unit, output]
+        for unit in range(len(active)):
+            kept = sums[unit] > 0.0 and uniform(dice) >= DROPOUT
+            active[unit] = sums[unit] / (1.0 - DROPOUT) if kept else 0.0
+    x, y, _ = here
+    for unit in range(len(active)):
+        x += STEP * network.side * active[unit] * network.readout[unit, 0]
+        y += STEP * network.side * active[unit] * network.readout[unit, 1]
+    return x, y, 0.0
+
+
+@routine
+def _describe(network: Network, here: Pose, there: Pose, inputs: Floats) -> None:
+    x, y = here[0] / network.side, here[1] / network.side
+    goal_x, goal_y = there[0] / network.side, there[1] / network.side
+    dx, dy = goal_x - x, goal_y - y
+    softened = math.hypot(dx, dy) + STEP
+    geometry = x - 0.5, y - 0.5, goal_x - 0.5, goal_y - 0.5, dx, dy, dx / softened, dy / softened
+    for index in range(GEOMETRY):
+        inputs[index] = 2.0 * geometry[index]
+    channels = len(network.features)
+    for channel in range(channels):
+        inputs[GEOMETRY + channel] = read_between(network.features, channel, x, y)
+        inputs[GEOMETRY + channels + channel] = read_between(network.features, channel, goal_x, goal_y)
+    for index in range(len(network.code)):
+        inputs[GEOMETRY + 2 * channels + index] = network.code[index]

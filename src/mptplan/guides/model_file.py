@@ -1,0 +1,92 @@
+"""Opening any ONNX file that training wrote. Its record names the preset that made it."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from mptplan.errors import InputError
+from mptplan.records import RECORD_KEY, read_record
+
+KIND, VERSION = "model", 1
+LARGEST_FILE, KEPT_FILES = 2**29, 8
+REMEDY = "give a .onnx file that 'mptplan train' wrote"
+# How to plan with each preset's model.
+USES = {
+    "compact": "guide mpt",
+    "paper": "guide mpt",
+    "custom": "guide mpt",
+    "unet": "guide unet",
+    "mpnet": "algorithm mpnet",
+    "next": "algorithm next",
+}
+
+Floats = NDArray[np.float32]
+
+
+class ModelFile:
+    """Threads may share one."""
+
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4  # Its failures arrive as exceptions too.
+        self.path, contents = path, path.read_bytes()
+        # ONNX Runtime's exceptions share no base class but Exception.
+        try:
+            self.session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
+        except Exception as error:
+            raise InputError(f"{path} is damaged or is not an ONNX file; {REMEDY}") from error
+        stored = self.session.get_modelmeta().custom_metadata_map.get(RECORD_KEY)
+        self.record = read_record(stored, KIND, VERSION, path, REMEDY)
+        with self.checking():
+            self.motions = [str(motion) for motion in self.record["motions"]]
+            self.preset = self.record.get("preset", "compact")
+            self.use = USES[self.preset]
+
+    def run(self, names: Sequence[str], *inputs: NDArray[np.floating]) -> list[Floats]:
+        return self.session.run(
+            None, {name: np.asarray(values, np.float32) for name, values in zip(names, inputs, strict=True)}
+        )
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """Blame the file for whatever goes wrong in the block."""
+        try:
+            yield
+        except Exception as error:
+            raise InputError(
+                f"{self.path} does not have the inputs and outputs that planning needs; {REMEDY}"
+            ) from error
+
+    def require_motion(self, motion: str) -> None:
+        if motion not in self.motions:
+            raise InputError(
+                f"the model {self.path} was trained for {' and '.join(self.motions)} motion, not for "
+                f"{motion}; train one on that motion, or use guide mpt with its shipped model"
+            )
+
+
+def open_model(path: str | PathLike[str], use: str) -> ModelFile:
+    """Open a model for one of the `USES`. A file that has not changed is read only once."""
+    path = Path(path)
+    try:
+        status = path.stat()
+        if status.st_size > LARGEST_FILE or not path.is_file():
+            raise InputError(f"the model {path} is not a file of at most {LARGEST_FILE >> 20} MB; {REMEDY}")
+        model = _opened(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}; {REMEDY}") from error
+    if model.use != use:
+        raise InputError(f"the model {path} is not for {use}; use it with {model.use}")
+    return model
+
+
+@functools.lru_cache(KEPT_FILES)
+def _opened(path: Path, stamp: tuple[int, ...]) -> ModelFile:
+    return ModelFile(path)

@@ -1,0 +1,30 @@
+"""A guide that segments a picture of the map: the paper's own network, the UNet, or a researcher's."""
+
+import numpy as np
+
+from mptplan.guides.model_file import ModelFile
+from mptplan.guides.picture import LONGEST_SIDE, full_picture
+from mptplan.guides.proposal import Proposal, Query
+from mptplan.scene import Scene
+
+INPUTS = ["free", "ends"]
+# Only a model that was trained on cars has the second.
+OUTPUTS = ["probability", "heading"]
+
+
+class SegmenterGuide:
+    def __init__(self, name: str, scene: Scene, model: ModelFile) -> None:
+        model.require_motion(scene.robot.motion)
+        self.name, self._model = name, model
+        with model.checking():
+            picture = full_picture(scene.blocked, range(LONGEST_SIDE + 1).index(model.record["multiple"]))
+        self._free, self._scale = picture.as_input(), int(picture.scale)
+
+    def propose(self, query: Query) -> Proposal:
+        x, y, yaw = np.array([query.start, query.goal]).T
+        ends = np.column_stack([x / self._scale, y / self._scale, np.cos(yaw), np.sin(yaw)])
+        with self._model.checking():
+            probability, *heading = self._model.run(INPUTS, self._free, np.nan_to_num(ends[None]))
+            patch = self._scale * self._free.shape[2] // probability.shape[2]
+            headings = heading[0][0].transpose(1, 2, 0) if heading else None
+            return Proposal(probability[0, 0], patch, headings=headings)

@@ -1,0 +1,1 @@
+"""The networks that `mptplan train --preset` can train, each with its examples, loss and exported form."""

@@ -1,0 +1,70 @@
+"""MPNet's encoder and planning network, which learn the next state of an expert's path by squared error."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mptplan.baselines.mpnet import DROPOUT, GEOMETRY, INPUTS, OUTPUTS, STEP
+from mptplan.guides.picture import THUMBNAIL_SIDE
+from mptplan.learning.network import Convolutions
+from mptplan.learning.presets.route_trainee import RouteBatch, RouteTrainee, Tracks, read_between
+from mptplan.learning.presets.trainee import Signature
+from mptplan.learning.settings import Architecture, Settings
+
+CHANNELS, WIDTH, LAYERS = 32, 192, 4
+PAIRS_PER_PATH = 32
+# Walks stray from the expert's path, so training does too. It is a share of the map's side.
+JITTER = 0.01
+
+
+class MPNetNetwork(RouteTrainee):
+    terms = ("state",)
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.stem = nn.Conv2d(1, CHANNELS, 8, stride=4, padding=2)
+        self.local = nn.Sequential(nn.ReLU(), Convolutions(CHANNELS), Convolutions(CHANNELS))
+        self.whole = nn.Sequential(
+            *(nn.Conv2d(CHANNELS, CHANNELS, 3, stride=3), nn.ReLU()),
+            *(nn.Conv2d(CHANNELS, CHANNELS // 2, 2, stride=2), nn.ReLU(), nn.Flatten()),
+            nn.Linear(CHANNELS // 2 * (THUMBNAIL_SIDE // 24) ** 2, WIDTH - 2 * CHANNELS - GEOMETRY),
+        )
+        self.layers = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(LAYERS))
+        self.head = nn.Linear(WIDTH, 2, bias=False)
+
+    def forward(self, free: Tensor) -> tuple[Tensor, ...]:
+        """Encode one map. The planning network's parameters go with it, for a kernel to run."""
+        code, features = self.encode(free)
+        parameters: list[Tensor] = list(self.layers.parameters())
+        weights, biases = torch.stack(parameters[::2]).transpose(1, 2), torch.stack(parameters[1::2])
+        return code[0], features[0], weights, biases, self.head.weight.transpose(0, 1)
+
+    def encode(self, free: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.local(self.stem(2 * free - 1))
+        return self.whole(features), features
+
+    def predict(self, free: Tensor, here: Tensor, there: Tensor) -> Tensor:
+        """Return the displacement, in steps, from each point towards its goal."""
+        code, features = self.encode(free)
+        offset = there - here
+        direction = offset / (offset.norm(dim=2, keepdim=True) + STEP)
+        geometry = 2 * torch.cat([here - 0.5, there - 0.5, offset, direction], 2)
+        codes = code[:, None].expand(-1, here.shape[1], -1)
+        active = torch.cat([geometry, read_between(features, here), read_between(features, there), codes], 2)
+        for layer in self.layers:
+            active = functional.dropout(layer(active).relu(), DROPOUT, self.training)
+        return self.head(active).float()
+
+    def losses(self, batch: RouteBatch, settings: Settings) -> Tensor:
+        """Each stretch of a shortest path is a shortest path, so any two of its points make a query."""
+        tracks = Tracks(batch)
+        first, last = tracks.random_distances(PAIRS_PER_PATH), tracks.random_distances(PAIRS_PER_PATH)
+        here, there = (
+            point + JITTER * torch.randn_like(point) for point in (tracks.at(first), tracks.at(last))
+        )
+        following = tracks.at(first + ((last - first) / 2).clamp(-STEP, STEP))
+        return functional.mse_loss(self.predict(batch.free, here, there), (following - here) / STEP)[None]
+
+    def signature(self, settings: Settings) -> Signature:
+        return Signature({INPUTS[0]: torch.zeros(1, 1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)}, OUTPUTS, None, {})

@@ -1,0 +1,62 @@
+"""Examples in their plainest form: a picture of the map, and evenly spaced poses along an expert's path."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.guides.features import round_up
+from mptplan.guides.picture import Picture
+from mptplan.learning.dataset import Demonstrations, read_shard
+from mptplan.motion.sampling import poses_along
+from mptplan.motion.segments import DISTANCE
+from mptplan.workers import spread
+
+POSES = 256
+
+Drawing = Callable[[NDArray[np.bool_]], Picture]
+
+
+class Routes(NamedTuple):
+    """The paths on one map. Lengths are in pixels, and each pose is x, y, cos yaw, sin yaw."""
+
+    free: NDArray[np.uint8]  # (side, side), as `Picture.free`.
+    ends: NDArray[np.float32]  # (paths, 2, 4). A goal with any heading has zeros for it.
+    poses: NDArray[np.float32]  # (paths, POSES, 4)
+
+
+def routes_in(shards: Sequence[Path], workers: int | None, draw: Drawing, multiple: int) -> Iterator[Routes]:
+    """Yield each map's routes, with its picture padded to a square whose side `multiple` divides."""
+    for parts in spread(functools.partial(_shard_routes, draw, multiple), shards, workers, "Preparing"):
+        yield from parts
+
+
+def _shard_routes(draw: Drawing, multiple: int, path: Path) -> list[Routes]:
+    return [_routes(shown, draw, multiple) for shown in read_shard(path) if shown.paths]
+
+
+def _routes(shown: Demonstrations, draw: Drawing, multiple: int) -> Routes:
+    free, scale = draw(shown.world.blocked)
+    side, pixel = round_up(max(free.shape), multiple), scale * shown.world.resolution
+    poses = np.stack([_spaced(*pair) for pair in zip(shown.paths, shown.ends, strict=True)])
+    square = np.pad(free, [(0, side - length) for length in free.shape])
+    return Routes(square, _in_pixels(shown.ends, pixel), _in_pixels(poses, pixel))
+
+
+def _spaced(segments: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray[np.float64]:
+    length = np.abs(segments[:, DISTANCE]).sum()
+    if not length:
+        return ends[:1].repeat(POSES, 0)
+    x, y, yaw = poses_along(segments, length / POSES, np.inf).T
+    x, y, yaw = np.append(x, ends[1, 0]), np.append(y, ends[1, 1]), np.unwrap(np.append(yaw, yaw[-1]))
+    driven = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
+    stops = np.linspace(0, driven[-1], POSES)
+    return np.column_stack([np.interp(stops, driven, values) for values in (x, y, yaw)])
+
+
+def _in_pixels(poses: NDArray[np.float64], pixel: float) -> NDArray[np.float32]:
+    yaws = poses[..., 2:]
+    return np.nan_to_num(np.dstack([poses[..., :2] / pixel, np.cos(yaws), np.sin(yaws)]).astype(np.float32))
