@@ -20,7 +20,8 @@ def export(checkpoint: Checkpoint, path: Path) -> None:
     network = copy.deepcopy(checkpoint.network).cpu().eval()
     signature = network.signature(checkpoint.settings)
     # The exporter warns of its own internals, which a user can do nothing about.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for name in ("torch.onnx", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
