@@ -1,0 +1,217 @@
+import enum
+import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scenes import (
+    CELL,
+    UNTIMED,
+    WALL_GOAL,
+    WALL_START,
+    cells_with,
+    clutter,
+    every_algorithm,
+    every_guide,
+    every_motion,
+    make_robot,
+    map_with,
+    random_poses,
+    solve,
+    wall_map,
+)
+
+from mptplan import Map, Planner, Robot, Status
+
+DISC = Robot(radius=0.2)
+ENDS = WALL_START, WALL_GOAL
+# For a point, over the wall's two top corners.
+SHORTEST = math.hypot(2, 2) + 0.1 + math.hypot(1.9, 2)
+
+
+class SetLater(threading.Event):
+    """An event that sets itself once the planner has looked at it a few times."""
+
+    looks = 0
+
+    def is_set(self):
+        self.looks += 1
+        return self.looks > 5
+
+
+def test_statuses_are_strings():
+    assert issubclass(Status, enum.StrEnum)
+    assert {*Status} == {"solved", "no_path", "timeout", "cancelled"} | {
+        f"{end}_{fault}" for end in ("start", "goal") for fault in ("outside", "blocked")
+    }
+
+
+@every_motion
+@pytest.mark.parametrize(
+    ("pose", "fault"),
+    [
+        ((-0.01, 2, 0), "outside"),
+        ((2, 5.01, 0), "outside"),
+        ((1e300, -1e300, 0), "outside"),
+        ((1e308, 1e308, 0), "outside"),
+        ((0.1, 2, 0), "blocked"),
+        ((4.05, 2, 0), "blocked"),
+        ((3.85, 2, 0), "blocked"),
+    ],
+)
+def test_an_end_that_is_not_free_gives_an_empty_result(motion, pose, fault):
+    planner = Planner(wall_map(), make_robot(motion, radius=0.2))
+    for end, ends in {"start": (pose, WALL_GOAL), "goal": (WALL_START, pose)}.items():
+        result = planner.plan(*ends)
+        assert result.status == f"{end}_{fault}"
+        assert end in result.message
+        assert result.waypoints.shape == result.poses(0.1).shape == (0, 3)
+        assert (result.length, result.region, result.explored) == (math.inf, None, False)
+        assert {"guide", "search", "total"} <= result.timings.keys()
+
+
+@every_guide
+@every_algorithm
+def test_the_default_stop_comes_close_to_the_shortest_path(guide, algorithm):
+    result = solve(Planner(wall_map(), Robot(radius=0), guide, algorithm), *ENDS)
+    assert SHORTEST - 1e-7 <= result.length < 1.02 * SHORTEST
+    assert 0 < result.vertices < 20_000
+    assert result.timings["guide"] + result.timings["search"] <= result.timings["total"]
+
+
+@every_guide
+@every_algorithm
+@every_motion
+def test_a_seed_fixes_the_path_whatever_was_planned_before(guide, algorithm, motion):
+    planner, fresh = (Planner(wall_map(), make_robot(motion, radius=0.2), guide, algorithm) for _ in range(2))
+    first = solve(planner, *ENDS, seed=7)
+    planner.plan((7, 4, 3), (1, 0.8), seed=1)
+    for again in (planner.plan(*ENDS, seed=7, **UNTIMED), fresh.plan(*ENDS, seed=7, **UNTIMED)):
+        assert (again.segments.tolist(), again.vertices) == (first.segments.tolist(), first.vertices)
+
+
+def test_seeds_differ_and_may_be_huge():
+    planner = Planner(wall_map(), DISC, "none", "rrtstar", tighten=False)
+    assert len({solve(planner, *ENDS, seed=seed).length for seed in (0, 1, 2**32, 2**63, 2**70 + 5)}) == 5
+
+
+@every_algorithm
+def test_a_target_length_is_worked_for_and_ends_the_search(algorithm):
+    planner = Planner(wall_map(), Robot(radius=0), "none", algorithm, tighten=False)
+    loose, tight = (solve(planner, *ENDS, target_length=share * SHORTEST) for share in (3, 1.02))
+    assert tight.length <= 1.02 * SHORTEST
+    assert loose.vertices <= tight.vertices
+
+
+@every_algorithm
+def test_running_out_with_a_path_in_hand_is_solved(algorithm):
+    planner = Planner(wall_map(), DISC, "none", algorithm)
+    assert solve(planner, *ENDS, target_length=1.0, max_vertices=2000).vertices >= 2000
+
+
+@every_algorithm
+def test_a_search_that_merely_fails_is_a_timeout(algorithm):
+    """The gap fits exactly, so a path exists, but a moment is too short to find it."""
+    world = map_with((4, 4.5, 0, 2), (4, 4.5, 2.4, 5), size=(8, 5))
+    result = Planner(world, DISC, "none", algorithm).plan(*ENDS, max_time=1e-9)
+    assert (result.status, result.length) == ("timeout", math.inf)
+
+
+@every_algorithm
+def test_tightening_shortens(algorithm):
+    raw, tight = (
+        solve(Planner(wall_map(), DISC, "none", algorithm, tighten=tighten), *ENDS)
+        for tighten in (False, True)
+    )
+    assert tight.length < raw.length
+
+
+@every_algorithm
+@every_motion
+def test_cancelling_ends_a_search_that_would_go_on(algorithm, motion):
+    planner, cancel = Planner(wall_map(), make_robot(motion, radius=0.2), "none", algorithm), SetLater()
+    result = planner.plan(*ENDS, target_length=1.0, cancel=cancel, **UNTIMED)
+    assert (result.status, len(result.waypoints)) == ("cancelled", 0)
+    assert result.vertices < 20_000
+    assert planner.plan(*ENDS, cancel=cancel).vertices == 0
+    solve(planner, *ENDS, cancel=threading.Event())
+
+
+@every_algorithm
+@every_motion
+def test_a_goal_that_can_be_reached_is_reached_whatever_the_tolerance(algorithm, motion):
+    planner = Planner(wall_map(), make_robot(motion, radius=0.2), "none", algorithm)
+    result = solve(planner, *ENDS, tolerance=2.5, yaw_tolerance=1.0)
+    assert result.waypoints[-1].tolist() == list(WALL_GOAL)
+
+
+@every_algorithm
+@every_motion
+@pytest.mark.parametrize("goal", [(4.2, 1.5, -1.57), (4.2, 1.5), (8.05, 2.5, 1.57), (8.05, 2.5)])
+def test_a_tolerance_stands_in_for_a_goal_that_is_not_free(algorithm, motion, goal):
+    planner = Planner(wall_map(), make_robot(motion, radius=0.2), "none", algorithm)
+    solve(planner, WALL_START, goal, tolerance=0.5, yaw_tolerance=0.5, max_vertices=20_000)
+
+
+def test_a_yaw_tolerance_stands_in_for_a_heading_that_does_not_fit():
+    world = map_with((0, 2.65, 2, 4), (3.35, 6, 2, 4), size=(6, 4))
+    robot = Robot(footprint=[(0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3)], motion="differential")
+    planner, ends = Planner(world, robot), [(1, 1, 0), (3, 3.2, math.pi / 2 + 0.3)]
+    assert planner.plan(*ends, tolerance=0.1).status == "goal_blocked"
+    solve(planner, *ends, tolerance=0.1, yaw_tolerance=0.4)
+
+
+@every_motion
+@pytest.mark.parametrize("step", [0.013, 0.3, 100])
+def test_poses_are_a_step_apart_and_hold_every_waypoint(motion, step):
+    result = solve(Planner(wall_map(), make_robot(motion, radius=0.2)), (2, 1, -2), (6, 1, 2))
+    poses = result.poses(step)
+    assert poses.dtype == result.waypoints.dtype == np.float64
+    assert np.hypot(*np.diff(poses[:, :2], axis=0).T).max() <= step + 1e-12
+    assert poses[[0, -1]].tolist() == [[2, 1, -2], [6, 1, 2]]
+    assert (np.abs(poses - result.waypoints[:, None]).max(axis=2).min(axis=1) < 1e-9).all()
+
+
+@every_guide
+@every_motion
+@pytest.mark.parametrize("origin", [(-3, 8, 0), (10, -20, math.pi / 2), (1.5, 2, -2.4), (5e5, 4e6, 0.3)])
+def test_moving_the_origin_moves_the_path_with_it(guide, motion, origin):
+    world = Map.from_array(cells_with((4, 4.1, 0, 3), size=(8, 5)), CELL, origin)
+    turn, robot = np.exp(1j * origin[2]), make_robot(motion, radius=0.2)
+    points = [complex(*origin[:2]) + turn * complex(x, y) for x, y, _ in ENDS]
+    moved = [(point.real, point.imag, pose[2] + origin[2]) for point, pose in zip(points, ENDS, strict=True)]
+    plain = Planner(wall_map(), robot, guide).plan(*ENDS, **UNTIMED)
+    assert solve(Planner(world, robot, guide), *moved).length == pytest.approx(plain.length, rel=0.05)
+
+
+@every_guide
+@pytest.mark.parametrize(
+    ("motion", "algorithm"), [("holonomic", "auto"), ("holonomic", "rrtstar"), ("reeds-shepp", "auto")]
+)
+def test_batches_and_shared_planners_do_not_depend_on_threads(guide, motion, algorithm):
+    rng = np.random.default_rng(0)
+    world = Map.from_array(clutter(rng, (120, 160), 30, largest=30), CELL)
+    planner = Planner(world, make_robot(motion, radius=0.1), guide, algorithm)
+    queries = random_poses(rng, world.shape, 40).reshape(20, 2, 3)
+    options = UNTIMED | {"max_vertices": 2000}
+
+    def digest(results):
+        return [(result.status, result.vertices, result.segments.tolist()) for result in results]
+
+    expected = digest(planner.plan(*query, **options) for query in queries)
+    assert sum(vertices > 0 for _, vertices, _ in expected) >= 5
+    for threads in (1, 4):
+        assert digest(planner.plan_many(queries, threads, **options)) == expected
+    with ThreadPoolExecutor(3) as pool:
+        assert digest(pool.map(lambda query: planner.plan(*query, **options), queries)) == expected
+    assert planner.plan_many([]) == []
+
+
+def test_a_result_read_late_is_not_changed_by_later_queries():
+    planner = Planner(wall_map(), DISC, "geodesic", "rrtstar", keep_tree=True)
+    late, early = planner.plan(*ENDS, **UNTIMED), planner.plan(*ENDS, **UNTIMED)
+    expected = [array.copy() for array in (early.waypoints, early.region, early.tree)]
+    planner.plan((7, 1), (1, 2))
+    for array, copy in zip((late.waypoints, late.region, late.tree), expected, strict=True):
+        np.testing.assert_array_equal(array, copy)

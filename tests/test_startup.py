@@ -1,0 +1,89 @@
+"""What a fresh process imports, compiles and finds in the cache."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from scenes import ALGORITHMS
+
+import mptplan
+
+# A kernel gains a signature whether it is compiled or loaded from the cache.
+PRELUDE = """
+import json, sys
+import numba
+import numpy as np
+import mptplan
+
+def kernels():
+    modules = [module for name, module in sys.modules.items() if name.startswith("mptplan")]
+    members = [member for module in modules for member in vars(module).values()]
+    return {member for member in members if isinstance(member, numba.core.dispatcher.Dispatcher)}
+
+def loaded():
+    return {f"{kernel.__name__}/{index}" for kernel in kernels() for index in range(len(kernel.signatures))}
+"""
+PLAN = """
+on_import, late = loaded(), set()
+guide, algorithm = sys.argv[1:]
+blocked = np.zeros((300, 400), bool)
+blocked[:200, 200] = blocked[250, 300:] = blocked[250:, 300] = True
+world = mptplan.Map.from_array(blocked, 0.05, (0, 0, 0.001))
+shapes = {"radius": 0}, {"radius": 0.2}, {"footprint": [(0.4, 0), (-0.1, 0.2), (-0.1, -0.2)]}
+for motion, shape in zip(("holonomic", "differential", "dubins", "reeds-shepp"), (*shapes, shapes[1])):
+    turning_radius = 1 if motion in ("dubins", "reeds-shepp") else None
+    robot = mptplan.Robot(**shape, motion=motion, turning_radius=turning_radius)
+    for explore in (True, False):
+        planner = mptplan.Planner(world, robot, guide, algorithm, explore=explore, keep_tree=True)
+        before = loaded()
+        for goal in (15, 2, 0), (15, 2), (10.02, 2), (18, 14), (3, 3), (-5, 0), (9.9, 5, 3):
+            for options in {}, {"tolerance": 1, "yaw_tolerance": 1}, {"target_length": 1}:
+                result = planner.plan((2, 2, 0), goal, max_vertices=300, max_time=0.05, **options)
+                result.poses(1), result.region, result.explored, result.headings, result.cusps
+        late |= loaded() - before
+print(json.dumps([sorted(on_import), sorted(late), sorted(sys.modules)]))
+"""
+MEASURE = """
+from mptplan.collision.clearance import measure_clearance
+clearance = measure_clearance(np.zeros((5, 5), bool), 4, 1.0)[0]
+print(json.dumps([int(clearance.max()), sum(kernel.stats.cache_misses.total() for kernel in kernels())]))
+"""
+
+
+def run(script, *arguments, **environment):
+    command = [sys.executable, "-c", PRELUDE + script, *arguments]
+    finished = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+    return json.loads(finished.stdout)
+
+
+@pytest.mark.parametrize(
+    ("guide", "algorithm"),
+    [("none", "auto"), ("geodesic", "rrtstar"), *(("mpt", name) for name in ALGORITHMS[::2])],
+)
+def test_importing_and_planning_compile_nothing_and_load_no_heavy_package(guide, algorithm):
+    on_import, late, modules = run(PLAN, guide, algorithm)
+    assert (on_import, late) == ([], [])
+    assert not {"torch", "matplotlib", "shapely", "mptplan.learning", "mptplan.bench", "mptplan.viewer"} & {
+        *modules
+    }
+    assert ("onnxruntime" in modules) == (guide == "mpt")
+
+
+def test_a_second_process_hits_the_cache_until_any_kernel_file_changes(tmp_path):
+    copy = shutil.copytree(Path(mptplan.__file__).parent, tmp_path / "mptplan")
+    environment = {"PYTHONPATH": str(tmp_path), "MPTPLAN_CACHE_DIR": str(tmp_path / "cache")}
+    assert run(MEASURE, **environment) == [160, 1]
+    assert run(MEASURE, **environment) == [160, 0]
+    with (copy / "heap.py").open("a") as source:
+        source.write("# An edit to a file other than the kernel's own.\n")
+    assert run(MEASURE, **environment) == [160, 1]
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
+    (tmp_path / "file").touch()
+    assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path / "file" / "cache")) == [160, 1]
