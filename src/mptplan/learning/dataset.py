@@ -36,6 +36,13 @@ def shard_path(folder: Path, index: int) -> Path:
     return folder / f"shard-{index:05}.npz"
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
+
+
 def find_shards(folder: Path) -> list[Path]:
     shards = sorted(folder.glob("shard-*.npz"))
     if not shards:

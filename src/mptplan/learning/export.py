@@ -39,8 +39,8 @@ def export(checkpoint: Checkpoint, path: Path) -> None:
     graph = exported.graph
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del item.metadata_props[:]
-    preset = network.architecture.preset
-    record = write_record(KIND, VERSION, preset=preset, motions=checkpoint.motions, **signature.record)
+    described = {name: getattr(network.architecture, name) for name in ("preset", "position_codes")}
+    record = write_record(KIND, VERSION, motions=checkpoint.motions, **described, **signature.record)
     onnx.helper.set_model_props(exported, {RECORD_KEY: record})
     with replacing(path) as draft:
         draft.write_bytes(exported.SerializeToString())

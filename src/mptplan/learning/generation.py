@@ -11,7 +11,14 @@ import numpy as np
 
 from mptplan import worlds
 from mptplan.errors import InputError, require_choice, require_count
-from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
+from mptplan.learning.dataset import (
+    Demonstrations,
+    make_folder,
+    pack_shard,
+    read_recipe,
+    shard_path,
+    store_shard,
+)
 from mptplan.learning.experts import demonstrate
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
@@ -83,10 +90,7 @@ def generate(
     """Write the shards that `folder` still lacks, and return how many paths they hold."""
     if require_count("maps", maps, least=1) > MOST_MAPS:
         raise InputError(f"maps is {maps}; give at most {MOST_MAPS:,}")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
+    make_folder(folder)
     shards = [range(first, min(first + MAPS_PER_SHARD, maps)) for first in range(0, maps, MAPS_PER_SHARD)]
     missing = [numbers for numbers in shards if not _is_written(folder, recipe, numbers)]
     paths = 0

@@ -1,0 +1,75 @@
+import socket
+
+import pytest
+
+from mptplan import InputError
+from mptplan.cli import main
+from mptplan.learning.dataset import find_shards, read_shard
+from mptplan.workers import spread
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """Two nodes on loopback."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        node = pytest.importorskip("ray._private.node")
+        from ray.cluster_utils import Cluster
+
+        # Even with statistics off, the API server asks cloud metadata services where it is running.
+        patch.setattr(node.Node, "start_api_server", lambda *_, **__: None)
+        nodes = Cluster()
+        try:
+            for _ in range(2):
+                nodes.add_node(node_ip_address="127.0.0.1", include_dashboard=False, no_monitor=True)
+            yield nodes.address
+        finally:
+            nodes.shutdown()
+
+
+def test_outcomes_keep_the_order_of_their_jobs():
+    assert list(spread(abs, range(0, -9, -1), 2, "Testing")) == list(range(9))
+
+
+def test_a_cluster_uses_both_nodes_and_passes_errors_on(cluster, tmp_path):
+    def meet(job):
+        """Finish only while another job is running, which one node of one core cannot arrange."""
+        import time
+
+        import ray
+
+        (tmp_path / str(job)).touch()
+        for _ in range(1200):
+            if len(list(tmp_path.iterdir())) < 2:
+                time.sleep(0.1)
+        if job == 2:
+            raise InputError("job 2 is bad")
+        return job, ray.get_runtime_context().get_node_id()
+
+    outcomes = spread(meet, range(3), None, "Testing", cluster=cluster)
+    jobs, nodes = zip(next(outcomes), next(outcomes), strict=True)
+    assert jobs == (0, 1)
+    assert nodes[0] != nodes[1]
+    with pytest.raises(InputError, match=r"^job 2 is bad$"):
+        next(outcomes)
+
+
+def test_a_cluster_makes_the_same_data_as_one_process(cluster, tmp_path):
+    options = ["--preset", "paper", "--maps", "2", "--queries", "3"]
+    assert main(["generate", str(tmp_path / "here"), *options, "--workers", "1"]) == 0
+    assert main(["generate", str(tmp_path / "there"), *options, "--ray", cluster]) == 0
+    here, there = (
+        [path.tolist() for shown in read_shard(*find_shards(tmp_path / name)) for path in shown.paths]
+        for name in ("here", "there")
+    )
+    assert len(here) == 6
+    assert here == there
+
+
+def test_an_address_with_no_cluster_is_refused():
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{silent.getsockname()[1]}", "127.0.0.1", "127.0.0.1:99999"):
+            with pytest.raises(InputError, match="no Ray cluster answers"):
+                list(spread(abs, [1], None, "Testing", cluster=address))
