@@ -2,7 +2,9 @@
 
 import argparse
 
+from mptplan.guides.choice import GUIDES
 from mptplan.robot import MOTIONS, Robot
+from mptplan.search.algorithms import ALGORITHM_NAMES
 
 
 def add_map_options(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +23,17 @@ def add_robot_options(parser: argparse.ArgumentParser, *, required: bool = True)
     group.add_argument(
         "--cusp-penalty", type=float, default=0.0, metavar="M", help="cost of a change of direction in metres"
     )
+
+
+def add_planner_options(parser: argparse.ArgumentParser, guide: str = "auto") -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("search")
+    add = group.add_argument
+    add("--guide", choices=GUIDES, default=guide, metavar="G", help=f"{', '.join(GUIDES)}; default: {guide}")
+    add("--algorithm", choices=ALGORITHM_NAMES, default="auto", metavar="A", help=", ".join(ALGORITHM_NAMES))
+    add("--model", metavar="FILE", help="a trained model; default: the shipped one")
+    add("--allow-unknown", action="store_true", help="let the robot enter unknown cells")
+    add("--no-tighten", action="store_true", help="keep the path as the search found it")
+    return group
 
 
 def robot_from(arguments: argparse.Namespace) -> Robot:

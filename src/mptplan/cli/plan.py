@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mptplan.cli import report
-from mptplan.cli.options import add_map_options, add_robot_options, robot_from
+from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
 from mptplan.errors import InputError, require_number
-from mptplan.guides.choice import GUIDES
 from mptplan.maps import load_map
 from mptplan.maps.queries import read_queries
 from mptplan.planner import Planner
 from mptplan.result import Result
-from mptplan.search.algorithms import ALGORITHM_NAMES
 from mptplan.status import Status
 
 logger = logging.getLogger("mptplan")
@@ -30,15 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=int, metavar="N", help="for --queries; default: all cores")
     add_robot_options(parser)
 
-    add = parser.add_argument_group("search").add_argument
-    add("--guide", choices=GUIDES, default="auto", metavar="G", help=", ".join(GUIDES))
-    add("--algorithm", choices=ALGORITHM_NAMES, default="auto", metavar="A", help=", ".join(ALGORITHM_NAMES))
-    add("--model", metavar="FILE", help="a trained model; default: the shipped one")
-    add("--allow-unknown", action="store_true", help="let the robot enter unknown cells")
+    add = add_planner_options(parser).add_argument
     add("--max-time", type=float, default=5.0, metavar="S", help="a ceiling for each query; default: 5")
     add("--target-length", type=float, metavar="M", help="work until the path is this short")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
-    add("--no-tighten", action="store_true", help="keep the path as the search found it")
     add("--no-explore", action="store_true", help="keep the path inside the guide's region")
 
     add = parser.add_argument_group("output").add_argument

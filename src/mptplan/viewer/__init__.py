@@ -1,0 +1,1 @@
+"""A local web page for planning on a map by dragging."""
