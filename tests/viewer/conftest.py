@@ -1,4 +1,5 @@
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ def server(tmp_path, monkeypatch, map_name):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(np.flipud(~cells_with((3.9, 4.1, 0, 3), size=(8, 5)))).save(tmp_path / map_name)
     settings = Settings(Robot(radius=0.2), "geodesic", "auto", allow_unknown=False, tighten=True)
-    with Server(Workbench(Source(map_name, 0.05), settings), 0) as server:
+    with closing(Workbench(Source(map_name, 0.05), settings)) as workbench, Server(workbench, 0) as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         yield server

@@ -3,7 +3,7 @@
 import argparse
 import logging
 import webbrowser
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
 from mptplan.viewer.server import Server
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         not arguments.no_tighten,
     )
     workbench = Workbench(Source(arguments.map, arguments.resolution, arguments.model), settings)
-    with Server(workbench, arguments.port) as server, suppress(KeyboardInterrupt):
+    with closing(workbench), Server(workbench, arguments.port) as server, suppress(KeyboardInterrupt):
         logger.info("Open this address in a browser. Ctrl-C stops the viewer.")
         print(server.url, flush=True)
         if arguments.open:

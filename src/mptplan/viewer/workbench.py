@@ -5,6 +5,7 @@ import functools
 import math
 import threading
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ class Workbench:
         self._window = drawing.known_window(self._world)
         self._planner = functools.lru_cache(KEPT_PLANNERS)(self._make_planner)
         self._lock, self._cancel = threading.Lock(), threading.Event()
+        # A planner's working memory belongs to a thread, and the server starts one for every request.
+        self._worker = ThreadPoolExecutor(1)
         # Now, so that bad options are refused on the command line and the first drag is quick.
         self._planner(settings)
         self.opening = self._opening(settings)
@@ -47,10 +50,21 @@ class Workbench:
         settings, cancel = Settings.read(request), threading.Event()
         with self._lock:
             self._cancel.set()
-            self._cancel, planner = cancel, self._planner(settings)
+            self._cancel = cancel
+            reply = self._worker.submit(self._plan, settings, request, cancel)
+        return reply.result()
+
+    def close(self) -> None:
+        """End the search under way, which would otherwise hold up the process's exit."""
+        self._cancel.set()
+        self._worker.shutdown()
+
+    def _plan(
+        self, settings: Settings, request: Mapping[str, Any], cancel: threading.Event
+    ) -> dict[str, Any]:
         start, goal = request.get("start", ()), request.get("goal", ())
         tolerances = {name: request.get(name, 0.0) for name in ("tolerance", "yaw_tolerance")}
-        result = planner.plan(start, goal, cancel=cancel, **tolerances)
+        result = self._planner(settings).plan(start, goal, cancel=cancel, **tolerances)
         return {
             "status": result.status,
             "message": result.message,
