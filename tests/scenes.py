@@ -11,7 +11,7 @@ from mptplan.bench.checker import path_faults
 
 CELL = 0.05
 GUIDES = ("auto", "mpt", "geodesic", "none")
-ALGORITHMS = ("auto", "rrtstar", "informed-rrtstar")
+ALGORITHMS = ("auto", "rrtstar", "informed-rrtstar", "bitstar")
 STEERED = ("differential", "dubins", "reeds-shepp")
 MOTIONS = ("holonomic", *STEERED)
 # A search's size, unlike the clock, ends it at the same point on a slow machine.

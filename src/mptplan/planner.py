@@ -21,7 +21,7 @@ from mptplan.proofs.boxed import prove_at_once, with_proofs
 from mptplan.result import MESSAGES, Result
 from mptplan.robot import Robot
 from mptplan.scene import Scene
-from mptplan.search.algorithms import ALGORITHM_NAMES, make_algorithm, require_suited
+from mptplan.search.algorithms import ALGORITHM_NAMES, make_algorithm, require_suited, require_tolerances
 from mptplan.search.dice import new_dice
 from mptplan.search.task import Task, path_through
 from mptplan.status import Status
@@ -103,6 +103,7 @@ class Planner:
         deadline = began + require_number("max_time", max_time, positive=True)
         tolerance = require_number("tolerance", tolerance) / world.resolution
         yaw_tolerance, seed = require_number("yaw_tolerance", yaw_tolerance), require_count("seed", seed)
+        require_tolerances(self.algorithm, tolerance, yaw_tolerance, goal_has_yaw=len(goal) == 3)
         if target_length is not None:
             target_length = require_number("target_length", target_length) / world.resolution
         most_vertices = math.inf if max_vertices is None else require_count("max_vertices", max_vertices)
@@ -207,7 +208,19 @@ class Planner:
             tree = world.to_world(task.read_tree().reshape(-1, 2, 2)).reshape(-1, 4)
         ends = start, goal if on_goal else ()
         return Result(
-            status, message, length, cost, task.vertices, guide, timings, tree, world, path, ends, task.region
+            status,
+            message,
+            length,
+            cost,
+            task.vertices,
+            guide,
+            timings,
+            tree,
+            world,
+            path,
+            ends,
+            task.region,
+            self.robot.turning_radius,
         )
 
 

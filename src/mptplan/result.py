@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.errors import require_number
+from mptplan.errors import InputError, require_number
 from mptplan.guides.region import THRESHOLD, Region
 from mptplan.maps import Map
+from mptplan.motion.controls import bicycle_controls, usual_wheelbase
 from mptplan.motion.sampling import merge_segments, poses_along, wrap_angles
 from mptplan.motion.segments import COLUMNS, DISTANCE, YAW, Path, advance
 from mptplan.space import path_is_inside
@@ -51,6 +52,7 @@ class Result:
     # The caller's own start and, if the path ends on it, goal, so that converting them loses nothing.
     _ends: tuple[tuple[float, ...], tuple[float, ...]] = field(repr=False)
     _region: Region | None = field(repr=False)
+    _turning_radius: float | None = field(default=None, repr=False)
 
     @cached_property
     def segments(self) -> NDArray[np.float64]:
@@ -102,6 +104,22 @@ class Result:
         poses = np.vstack([poses_along(self.segments, step, angle_step), self.waypoints[-1:]])
         poses[:1] = self.waypoints[:1]
         return poses
+
+    def controls(self, speed: float = 1.0, wheelbase: float | None = None) -> NDArray[np.float64]:
+        """Return, per segment, the signed speed, steering angle and seconds with which a bicycle drives it.
+
+        The default wheelbase, in metres, is that of a car whose full lock is 0.5 radians.
+        """
+        if self._path is None:
+            return np.empty((0, 3))
+        if self._turning_radius is None:
+            raise InputError("only a car has speed and steering controls; read this robot's segments instead")
+        wheelbase = usual_wheelbase(self._turning_radius) if wheelbase is None else wheelbase
+        return bicycle_controls(
+            self.segments,
+            require_number("speed", speed, positive=True),
+            require_number("wheelbase", wheelbase, positive=True),
+        )
 
     @cached_property
     def probabilities(self) -> NDArray[np.float32] | None:

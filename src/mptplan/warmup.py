@@ -22,7 +22,7 @@ from mptplan.scene import Scene
 from mptplan.search.algorithms import LEARNED, make_algorithm
 from mptplan.search.bins import new_bins, with_room
 from mptplan.search.dice import new_dice
-from mptplan.search.task import Task
+from mptplan.search.task import Task, path_through
 from mptplan.space import path_is_inside
 
 PAUSES = 40
@@ -51,6 +51,8 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
         path_is_inside(task.region.fence, np.empty((0, 5)))
     for name in (*COMPANIONS.get(algorithm, ()), algorithm):
         deque(islice(make_algorithm(name, scene)(dataclasses.replace(task)), PAUSES), maxlen=0)
+    if (standstill := path_through(task.space, np.array([query.start, query.start]))) is not None:
+        dataclasses.replace(task).consider(standstill)
     # The proofs need a goal to flood from that has no way out.
     prove_at_once(task)
     next(floods(dataclasses.replace(task, wish=(20.5, 2.0, math.pi / 2))), None)

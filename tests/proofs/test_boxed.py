@@ -20,7 +20,7 @@ from mptplan.worlds import paper_forest
 CAR = Robot(radius=0.2, motion="dubins", turning_radius=0.55)
 BOX = [(0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3)]
 HOOK = [(0.5, 0.2), (0.1, 0.2), (0.1, 0.1), (0.4, 0.1), (0.4, -0.1), (0.1, -0.1), (0.1, -0.2), (0.5, -0.2)]
-ALGORITHMS = ["auto", "hybrid-astar", "rrtstar", "informed-rrtstar"]
+ALGORITHMS = ["auto", "hybrid-astar", "rrtstar", "informed-rrtstar", "bitstar"]
 
 
 def world_with(*blocks):

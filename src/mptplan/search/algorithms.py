@@ -9,6 +9,7 @@ from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
 from mptplan.search.hybrid import hybrid_astar
 from mptplan.search.rrtstar import informed_rrtstar, rrtstar
+from mptplan.search.sst import sst
 from mptplan.search.task import Steps, Task
 from mptplan.search.thetastar import thetastar
 
@@ -27,12 +28,21 @@ def _auto(task: Task) -> Steps:
         yield from informed_rrtstar(task)
 
 
+def _bitstar(task: Task) -> Steps:
+    # Planning imports a baseline only when it is asked for.
+    from mptplan.baselines.bitstar import bitstar
+
+    return bitstar(task)
+
+
 ALGORITHMS: dict[str, Algorithm] = {
     "auto": _auto,
     "thetastar": thetastar,
     "hybrid-astar": hybrid_astar,
     "rrtstar": rrtstar,
     "informed-rrtstar": informed_rrtstar,
+    "bitstar": _bitstar,
+    "sst": sst,
 }
 # The baselines that plan with a model of their own. Each is imported only when it is asked for.
 LEARNED = {"mpnet": "mptplan.baselines.mpnet:MPNet", "next": "mptplan.baselines.next:Next"}
@@ -49,7 +59,15 @@ def require_suited(algorithm: str, robot: Robot) -> None:
             f"algorithm {algorithm} plans only for a holonomic disc, not for {robot.motion} motion; "
             "choose rrtstar or auto"
         )
+    if algorithm == "sst" and robot.motion not in CARS:
+        raise InputError(f"algorithm sst steers a car, not a {robot.motion} robot; choose rrtstar or auto")
     if algorithm in ("thetastar", "hybrid-astar") and algorithm != graph_search_for(robot):
         raise InputError(
             f"algorithm {algorithm} does not suit this robot; choose {graph_search_for(robot)} or auto"
         )
+
+
+def require_tolerances(algorithm: str, tolerance: float, yaw_tolerance: float, goal_has_yaw: bool) -> None:
+    if algorithm == "sst" and not (tolerance and (yaw_tolerance or not goal_has_yaw)):
+        name, example = ("yaw_tolerance", "0.2 radians") if tolerance else ("tolerance", "0.1 metres")
+        raise InputError(f"{name} is 0, but sst cannot end exactly on a pose; give one such as {example}")

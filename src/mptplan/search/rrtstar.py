@@ -5,20 +5,21 @@ which takes the place of goal bias and lets a goal leave its heading open.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.collision.sweep import pose_is_free
-from mptplan.guides.region import THRESHOLD
-from mptplan.heap import Heap, item_at, pop, push
+from mptplan.heap import Heap, item_at, least_priority, pop, push
 from mptplan.jit import kernel, routine
 from mptplan.motion.models import EDGE_SEGMENTS, HOLONOMIC, append_edge
 from mptplan.motion.segments import COLUMNS, DISTANCE, Path, Pose, pose_along, start_of, wrap_angle
 from mptplan.scratch import scratch
 from mptplan.search.dice import Dice
-from mptplan.search.sampler import EXPLORING, Sampler, draw_pose, new_sampler
+from mptplan.search.effort import Effort
+from mptplan.search.sampler import Sampler, draw_pose
 from mptplan.search.task import Steps, Task, path_through
 from mptplan.search.tree import (
     PARENT,
@@ -26,6 +27,9 @@ from mptplan.search.tree import (
     add_vertex,
     branch_to,
     find_nearest,
+    key_at,
+    key_of,
+    least_cost,
     new_tree,
     rewire,
     tree_edges,
@@ -33,15 +37,13 @@ from mptplan.search.tree import (
 from mptplan.space import Space, edge_cost
 
 CAPACITY = 500_000
-BATCH = 48
+# The most draws between pauses, with curves and with lines.
+BATCH, LINE_BATCH = 48, 256
 # A step is at most this share of the map's diagonal, as in OMPL.
 RANGE = 0.2
 # k is this times log n. Asymptotic optimality needs more than e (1 + 1 / d), which is at most 4.1.
 NEIGHBOURS = 6.0
-# The search ends when it has doubled, and grown by at least PATIENCE draws, without a gain of this share.
-WORTHWHILE, PATIENCE = 0.003, 400
-# Without a path after this many draws, the region is doubted and half of the draws ignore it.
-DOUBT = 20_000
+PATIENCE, WORTHWHILE = 400, 0.003
 
 
 class Growth(NamedTuple):
@@ -71,34 +73,45 @@ def new_growth(capacity: int) -> Growth:
 
 
 def rrtstar(task: Task, informed: bool = False) -> Steps:
-    if task.region and not task.explore and task.region.joining_threshold(task.query) < THRESHOLD:
-        return
-    growth, sampler = scratch(new_growth, CAPACITY), new_sampler(task)
-    tree, step = growth.tree, RANGE * math.hypot(*task.query.scene.world.shape)
-    aim = Aim(task.wish, task.tolerance, task.yaw_tolerance, step)
-    tree.size[0] = growth.finishers[0] = 0
-    task.read_tree = lambda: tree_edges(tree.poses, tree.links[: tree.size[0], PARENT])
-    earlier_vertices, draws, last_gain, offered = task.vertices, 0, 0, (True, math.inf)
-    while tree.size[0] + BATCH < CAPACITY:
+    growth = scratch(new_growth, CAPACITY)
+    most_draws = LINE_BATCH if task.space.motion.kind == HOLONOMIC else BATCH
+
+    def grow(sampler: Sampler, aim: Aim, _: float) -> tuple[int, int, float]:
         bound = task.cost if informed and task.exact else math.inf
-        done, vertex, cost = _grow(task.space, sampler, aim, growth, bound, offered[1], BATCH, task.dice)
-        draws, task.vertices = draws + done, earlier_vertices + tree.size.item()
-        if vertex >= 0 and (found := (bool(growth.last_edges[vertex] < 0), cost)) < offered:
-            before, offered, poses = task.cost, found, tree.poses[branch_to(tree.links[:, PARENT], vertex)]
-            path = path_through(task.space, poses if found[0] else np.vstack([poses, task.query.goal]))
-            if path is not None:
-                yield from task.offer(path, exact=not found[0])
-            if task.cost < (1 - WORTHWHILE) * before:
-                last_gain = draws
-        if task.satisfied and draws > 2 * last_gain + PATIENCE:
-            return
-        if draws > DOUBT and task.path is None and sampler.anywhere == EXPLORING:
-            sampler = new_sampler(task, exploring=0.5)
-        yield
+        # Batches start short, so that an easy query stops close to where it met its target.
+        draws = min(16 + growth.tree.size.item() // 8, most_draws)
+        return _grow(task.space, sampler, aim, growth, bound, draws, task.dice)
+
+    return grow_paths(task, growth, grow)
 
 
 def informed_rrtstar(task: Task) -> Steps:
     return rrtstar(task, informed=True)
+
+
+def grow_paths(
+    task: Task, growth: Growth, grow: Callable[[Sampler, Aim, float], tuple[int, int, float]]
+) -> Steps:
+    """Grow a tree in batches, and offer each better path that it holds.
+
+    `grow` is told the cost of the tree's best path to the goal. It returns the draws that it made and the
+    `best_finisher`.
+    """
+    tree, effort, offered = growth.tree, Effort(task, PATIENCE, WORTHWHILE), (True, math.inf)
+    aim = Aim(
+        task.wish, task.tolerance, task.yaw_tolerance, RANGE * math.hypot(*task.query.scene.world.shape)
+    )
+    tree.size[0] = 0
+    task.read_tree = lambda: tree_edges(tree.poses, tree.links[: tree.size[0], PARENT])
+    while not effort.is_spent() and tree.size.item() + LINE_BATCH < CAPACITY:
+        draws, vertex, cost = grow(effort.sampler, aim, math.inf if offered[0] else offered[1])
+        effort.count(draws, tree.size.item())
+        if vertex >= 0 and (found := (growth.last_edges.item(vertex) < 0, cost)) < offered:
+            offered, poses = found, tree.poses[branch_to(tree.links[:, PARENT], vertex)]
+            path = path_through(task.space, poses if found[0] else np.vstack([poses, task.query.goal]))
+            if path is not None:
+                yield from task.offer(path, exact=not found[0])
+        yield
 
 
 @kernel
@@ -108,15 +121,15 @@ def _grow(
     aim: Aim,
     growth: Growth,
     bound: float,
-    offered: float,
     draws: int,
     dice: Dice,
 ) -> tuple[int, int, float]:
-    """Return the draws made, then the last vertex and the cost of the best path. A first path ends the batch."""
+    """Return the draws made, and the `best_finisher`. A first path ends the batch."""
     tree, turning, done = growth.tree, space.motion.turning, 0
     if tree.size[0] == 0:
         plant(space, sampler, aim, growth)
-    while done < draws and not (growth.finishers[0] and offered == math.inf):
+    had_path = growth.finishers[0] > 0
+    while done < draws and (had_path or not growth.finishers[0]):
         done += 1
         pose = draw_pose(space, sampler, bound, dice)
         if math.isnan(pose[0]):
@@ -124,15 +137,13 @@ def _grow(
         find_nearest(tree, pose, turning, 1, math.inf, growth.near)
         nearest = pop(growth.near)
         pose = steer(space, start_of(tree.poses, nearest), pose, aim.step, growth.edge)
-        cost = tree.costs[nearest] + edge_cost(
-            space, start_of(tree.poses, nearest), pose, math.inf, growth.edge
-        )
-        # A blocked curve from the nearest vertex says little about curves from the others.
-        if cost == math.inf and (
-            space.motion.kind == HOLONOMIC or not pose_is_free(space.obstacles, space.shape, pose)
-        ):
-            continue
-        insert(space, sampler.goal, aim, growth, pose, nearest, cost)
+        if space.motion.kind == HOLONOMIC:
+            edge = edge_cost(space, start_of(tree.poses, nearest), pose, math.inf, growth.edge)
+            if edge < math.inf:
+                insert(space, sampler.goal, aim, growth, pose, nearest, tree.costs[nearest] + edge)
+        elif pose_is_free(space.obstacles, space.shape, pose):
+            # The curve from the nearest vertex says little about curves from the others.
+            insert(space, sampler.goal, aim, growth, pose, -1, math.inf)
     vertex, cost = best_finisher(growth)
     return done, vertex, cost
 
@@ -141,7 +152,7 @@ def _grow(
 def plant(space: Space, sampler: Sampler, aim: Aim, growth: Growth) -> None:
     growth.tree.size[0] = growth.finishers[0] = 0
     root = add_vertex(growth.tree, sampler.start, space.motion.turning, -1, 0.0)
-    _try_goal(space, sampler.goal, aim, growth, root)
+    try_goal(space, sampler.goal, aim, growth, root)
 
 
 @routine
@@ -154,7 +165,7 @@ def insert(space: Space, goal: Pose, aim: Aim, growth: Growth, pose: Pose, paren
     if cost < math.inf:
         vertex = add_vertex(tree, pose, turning, parent, cost)
         _rewire_neighbours(space, growth, vertex)
-        _try_goal(space, goal, aim, growth, vertex)
+        try_goal(space, goal, aim, growth, vertex)
 
 
 @routine
@@ -183,16 +194,14 @@ def steer(space: Space, start: Pose, goal: Pose, step: float, edge: Path) -> Pos
 @routine
 def _choose_parent(space: Space, growth: Growth, pose: Pose, parent: int, cost: float) -> tuple[int, float]:
     """Try the neighbours in the order of their lower bounds, so that few edges need checking."""
-    tree = growth.tree
+    tree, key = growth.tree, key_of(pose, space.motion.turning)
     growth.parents[0] = 0
     for slot in range(growth.near[0]):
         vertex = item_at(growth.near, slot)
-        least = tree.costs[vertex] + math.sqrt(
-            (tree.poses[vertex, 0] - pose[0]) ** 2 + (tree.poses[vertex, 1] - pose[1]) ** 2
-        )
+        least = tree.costs[vertex] + least_cost(space.motion, key_at(tree, vertex), key)
         if least < cost and vertex != parent:
             push(growth.parents, least, vertex)
-    while growth.parents[0]:
+    while growth.parents[0] and least_priority(growth.parents) < cost:
         vertex = pop(growth.parents)
         edge = edge_cost(space, start_of(tree.poses, vertex), pose, cost - tree.costs[vertex], growth.edge)
         if edge < math.inf:
@@ -207,13 +216,15 @@ def _rewire_neighbours(space: Space, growth: Growth, vertex: int) -> None:
     for slot in range(growth.near[0]):
         other = item_at(growth.near, slot)
         limit = tree.costs[other] - tree.costs[vertex] - 1e-6
+        if least_cost(space.motion, key_at(tree, vertex), key_at(tree, other)) >= limit:
+            continue
         edge = edge_cost(space, pose, start_of(tree.poses, other), limit, growth.edge)
         if edge < math.inf:
             rewire(tree, other, vertex, tree.costs[vertex] + edge)
 
 
 @routine
-def _try_goal(space: Space, goal: Pose, aim: Aim, growth: Growth, vertex: int) -> None:
+def try_goal(space: Space, goal: Pose, aim: Aim, growth: Growth, vertex: int) -> None:
     pose = start_of(growth.tree.poses, vertex)
     edge = edge_cost(space, pose, goal, aim.step + 7.0 * space.motion.turning, growth.edge)
     if edge == math.inf:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mptplan.heap import Heap, least_priority, pop, push
 from mptplan.jit import routine
+from mptplan.motion.models import DUBINS, Motion
 from mptplan.motion.segments import Pose
 from mptplan.roadmap.tiles import Indices
 
@@ -60,6 +61,26 @@ def key_of(pose: Pose, turning: float) -> Key:
 
 
 @routine
+def key_at(tree: Tree, vertex: int) -> Key:
+    keys, row = tree.keys, np.uint32(vertex)
+    return keys[row, 0], keys[row, 1], keys[row, 2], keys[row, 3]
+
+
+@routine
+def least_cost(motion: Motion, start: Key, goal: Key) -> float:
+    """Return a lower bound on an edge's cost, in a small part of the time that its curve would take."""
+    dx, dy = goal[0] - start[0], goal[1] - start[1]
+    least = math.sqrt(dx * dx + dy * dy)
+    if motion.kind == DUBINS and least > 0.0:
+        # Starting or ending at an angle to the line adds angle - sin(angle) radii: over its chord cubed / 6.
+        scale = 2.0 / (least * motion.turning)
+        first = max(2.0 - scale * (dx * start[2] + dy * start[3]), 0.0)
+        last = max(2.0 - scale * (dx * goal[2] + dy * goal[3]), 0.0)
+        least += motion.turning / 6.0 * (first * math.sqrt(first) + last * math.sqrt(last))
+    return max(least, math.sqrt((goal[2] - start[2]) ** 2 + (goal[3] - start[3]) ** 2))
+
+
+@routine
 def add_vertex(tree: Tree, pose: Pose, turning: float, parent: int, cost: float) -> int:
     vertex, key = tree.size[0], key_of(pose, turning)
     tree.size[0] += 1
@@ -92,8 +113,12 @@ def _adopt(tree: Tree, parent: int, vertex: int) -> None:
 
 @routine
 def rewire(tree: Tree, vertex: int, parent: int, cost: float) -> None:
-    """Give a vertex a new parent and cost, and pass the saving on to all its descendants."""
+    """Give a vertex a new parent and cost, and pass the saving on to all its descendants, if it has any."""
     links = tree.links
+    if links[vertex, PARENT] < 0:
+        tree.costs[vertex] = cost
+        _adopt(tree, parent, vertex)
+        return
     holder, column = links[vertex, PARENT], FIRST_CHILD
     while links[holder, column] != vertex:
         holder, column = links[holder, column], NEXT_SIBLING

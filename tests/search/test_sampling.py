@@ -1,0 +1,56 @@
+"""RRT*, Informed RRT* and BIT*, as published: with no tightening."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scenes import MOTIONS, STEERED, WALL_GOAL, WALL_START, make_robot, solve, wall_map
+
+from mptplan import Planner, Robot
+from mptplan.motion.models import append_edge, motion_in_cells, segment_cost
+from mptplan.search.tree import key_of, least_cost
+
+every_sampler = pytest.mark.parametrize("algorithm", ["rrtstar", "informed-rrtstar", "bitstar"])
+
+
+@every_sampler
+@pytest.mark.parametrize("guide", ["none", "geodesic"])
+def test_a_point_converges_on_the_taut_string(algorithm, guide):
+    shortest = math.hypot(2, 2) + 0.1 + math.hypot(1.9, 2)
+    planner = Planner(wall_map(), Robot(radius=0), guide, algorithm, tighten=False)
+    result = solve(planner, WALL_START[:2], WALL_GOAL[:2], target_length=1.005 * shortest)
+    assert shortest - 1e-6 <= result.length <= 1.005 * shortest
+
+
+@every_sampler
+@pytest.mark.parametrize("motion", STEERED)
+def test_a_steered_robot_comes_close_to_the_graph_search(algorithm, motion):
+    robot = make_robot(motion, radius=0.2)
+    target = 1.05 * solve(Planner(wall_map(), robot), WALL_START, WALL_GOAL).length
+    planner = Planner(wall_map(), robot, "none", algorithm, tighten=False)
+    assert solve(planner, WALL_START, WALL_GOAL, target_length=target).length <= target
+
+
+@every_sampler
+def test_it_stops_by_itself_and_repeats(algorithm):
+    planner = Planner(wall_map(), Robot(radius=0.2), "none", algorithm, tighten=False)
+    first, other, again = (solve(planner, WALL_START, WALL_GOAL, seed=seed) for seed in (1, 2, 1))
+    assert first.vertices == again.vertices < 50_000
+    assert first.length == again.length != other.length
+
+
+@pytest.mark.parametrize("motion", MOTIONS)
+def test_no_edge_costs_less_than_its_bound(motion):
+    rng, model = np.random.default_rng(0), motion_in_cells(make_robot(motion, radius=0), 0.05)
+    edge = np.empty((5, 5))
+    for start, goal in (rng.normal(size=(1500, 2, 3)) * np.exp(rng.uniform(-3, 4, (1500, 1, 3)))).tolist():
+        count = append_edge(model, start, goal, edge, 0)
+        cost = sum(segment_cost(model, distance, turn) for distance, turn in edge[:count, 3:])
+        assert least_cost(model, key_of(start, model.turning), key_of(goal, model.turning)) <= cost + 1e-9
+
+
+def test_bitstar_is_imported_only_when_asked_for():
+    code = "import sys, mptplan; assert not any('baselines' in name for name in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
