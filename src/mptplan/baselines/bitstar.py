@@ -55,7 +55,7 @@ class Queue(NamedTuple):
     heap: Heap
     # Each job is an edge to check or, with a target of -1, a vertex to expand.
     jobs: Indices
-    count: NDArray[np.int64]
+    job_count: NDArray[np.int64]
     # Per vertex: it is worth expanding once it costs less than this. Infinite until it has been expanded.
     stale_costs: NDArray[np.float64]
 
@@ -103,7 +103,7 @@ def _grow(
 @routine
 def _add_batch(space: Space, sampler: Sampler, growth: Growth, queue: Queue, bound: float, dice: Dice) -> int:
     tree, first, draws = growth.tree, growth.tree.size[0], 0
-    queue.heap[0] = queue.count[0] = 0
+    queue.heap[0] = queue.job_count[0] = 0
     while tree.size[0] < first + SAMPLES and draws < 4 * SAMPLES:
         pose, draws = draw_pose(space, sampler, bound, dice), draws + 1
         if not math.isnan(pose[0]) and pose_is_free(space.obstacles, space.shape, pose):
@@ -172,9 +172,9 @@ def _queue_edge(
 
 @routine
 def _queue_job(queue: Queue, priority: float, source: int, target: int, bound: float) -> None:
-    job = queue.count[0]
+    job = queue.job_count[0]
     if priority < bound and job < MOST_JOBS:
-        queue.jobs[job, SOURCE], queue.jobs[job, TARGET], queue.count[0] = source, target, job + 1
+        queue.jobs[job, SOURCE], queue.jobs[job, TARGET], queue.job_count[0] = source, target, job + 1
         push(queue.heap, priority, job)
 
 

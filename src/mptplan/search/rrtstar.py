@@ -79,7 +79,7 @@ def rrtstar(task: Task, informed: bool = False) -> Steps:
     def grow(sampler: Sampler, aim: Aim, _: float) -> tuple[int, int, float]:
         bound = task.cost if informed and task.exact else math.inf
         # Batches start short, so that an easy query stops close to where it met its target.
-        draws = min(16 + growth.tree.size.item() // 8, most_draws)
+        draws = min(32 + growth.tree.size.item() // 8, most_draws)
         return _grow(task.space, sampler, aim, growth, bound, draws, task.dice)
 
     return grow_paths(task, growth, grow)
