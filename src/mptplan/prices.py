@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.jit import routine
+from mptplan.jit import large_routine, routine
 from mptplan.motion.segments import Pose, advance
 
 # A metre through a cell costs 1 + its price / PRICE_UNITS. A map without prices has an empty array.
@@ -35,7 +35,7 @@ def line_rate(prices: Prices, ax: float, ay: float, bx: float, by: float, spacin
     return total / samples
 
 
-@routine
+@large_routine
 def segment_rate(prices: Prices, start: Pose, distance: float, turn: float) -> float:
     """Return the mean rate along a segment, walking its chords."""
     if prices.size == 0:

@@ -7,7 +7,7 @@ from mptplan.collision.disc import Obstacles, line_is_free
 from mptplan.collision.fence import Fence, line_is_inside, segment_is_inside
 from mptplan.collision.shape import Shape
 from mptplan.collision.sweep import segment_is_free
-from mptplan.jit import kernel, routine
+from mptplan.jit import kernel, large_routine, routine
 from mptplan.motion.models import Motion, append_edge, segment_cost
 from mptplan.motion.segments import DISTANCE, TURN, Path, Pose, start_of
 from mptplan.prices import Prices, segment_rate
@@ -63,7 +63,7 @@ def stretch_cost(space: Space, path: Path, first: int, stop: int, before: float,
     return cost + space.motion.cusp_penalty * (after * before < 0.0)
 
 
-@routine
+@large_routine
 def edge_cost(space: Space, start: Pose, goal: Pose, limit: float, edge: Path) -> float:
     """Return the directed cost of an edge from a free pose, or infinity if it is blocked.
 

@@ -50,7 +50,7 @@ def pose_is_free(obstacles: Obstacles, shape: Shape, pose: Pose) -> bool:
     )
 
 
-@routine
+@large_routine
 def segment_is_free(obstacles: Obstacles, shape: Shape, start: Pose, distance: float, turn: float) -> bool:
     """Check a segment from a free pose: obstacles can then enter only through the outline.
 
@@ -110,7 +110,7 @@ def _piece_is_free(obstacles: Obstacles, shape: Shape, before: Frame, after: Fra
     return _outline_is_free(obstacles, shape, after, shape.radius + 4.0 * stray)
 
 
-@routine
+@large_routine
 def _outline_is_free(obstacles: Obstacles, shape: Shape, frame: Frame, width: float) -> bool:
     ax, ay = _place(frame, shape.outline[-1, 0], shape.outline[-1, 1])
     for index in range(len(shape.outline)):

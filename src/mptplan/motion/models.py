@@ -42,7 +42,7 @@ def segment_cost(motion: Motion, distance: float, turn: float) -> float:
     return cost + motion.turning * abs(turn) if motion.kind == DIFFERENTIAL else cost
 
 
-@routine
+@large_routine
 def append_edge(motion: Motion, start: Pose, goal: Pose, path: Path, count: int) -> int:
     """Write the cheapest edge after the first `count` segments. A goal yaw of NaN means any heading."""
     dx, dy = goal[0] - start[0], goal[1] - start[1]
@@ -60,7 +60,7 @@ def append_edge(motion: Motion, start: Pose, goal: Pose, path: Path, count: int)
     return count
 
 
-@large_routine
+@routine
 def _car_curve(motion: Motion, yaw: float, dx: float, dy: float, goal_yaw: float) -> Curve:
     cos, sin = math.cos(yaw) / motion.turning, math.sin(yaw) / motion.turning
     x, y, turn = cos * dx + sin * dy, cos * dy - sin * dx, wrap_angle(goal_yaw - yaw)

@@ -3,7 +3,7 @@
 import math
 
 from mptplan.collision.disc import Obstacles, line_is_free
-from mptplan.jit import kernel, routine
+from mptplan.jit import kernel, large_routine
 from mptplan.roadmap.tiles import Indices, Pieces, piece_at
 
 # How many cells away to look for a free centre. Only the tip of a sharp wedge is farther from one.
@@ -14,7 +14,7 @@ Point = tuple[float, float]
 Entry = tuple[int, float, float]
 
 
-@routine
+@large_routine
 def _entry(
     pieces: Pieces, labels: Indices, obstacles: Obstacles, radius: float, point: Point, wanted: int
 ) -> Entry:

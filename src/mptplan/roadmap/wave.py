@@ -162,7 +162,7 @@ def _cost_in_sight(space: Space, level: Level, wave: Wave, parent: int, here: Po
     return wave.costs[parent] + rate * distance(origin, here)
 
 
-@routine
+@large_routine
 def _choose_parent(
     space: Space, graph: Graph, wave: Wave, node: int, here: Point, best: float
 ) -> tuple[int, float]:

@@ -149,7 +149,7 @@ def _add_child(
         queue_state(space, lattice, front, state, depth)
 
 
-@routine
+@large_routine
 def queue_state(space: Space, lattice: Lattice, front: Front, state: int, depth: int) -> None:
     pose = start_of(front.states, state)
     cos, sin = heading_at(lattice.focus, pose[0], pose[1])

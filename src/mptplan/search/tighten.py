@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptplan.jit import kernel, routine
+from mptplan.jit import kernel, large_routine, routine
 from mptplan.motion.models import EDGE_SEGMENTS, HOLONOMIC, append_edge, segment_cost
 from mptplan.motion.segments import (
     COLUMNS,
@@ -153,7 +153,7 @@ def _pose_at(path: Path, count: int, place: float) -> Pose:
     return pose_along(path, index, place - index)
 
 
-@routine
+@large_routine
 def _draft(
     space: Space,
     bench: Bench,
