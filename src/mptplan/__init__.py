@@ -1,5 +1,6 @@
 """Motion Planning Transformers: a fast, exact global planner for occupancy maps."""
 
+from mptplan.costs import Costs
 from mptplan.errors import InputError
 from mptplan.guides.proposal import Guide, Proposal, Query
 from mptplan.maps import Map, load_map
@@ -9,6 +10,7 @@ from mptplan.robot import Robot
 from mptplan.status import Status
 
 __all__ = [
+    "Costs",
     "Guide",
     "InputError",
     "Map",

@@ -11,7 +11,7 @@ from mptplan.guides.proposal import Query
 from mptplan.jit import kernel, routine
 from mptplan.motion.segments import Pose
 from mptplan.roadmap.access import Point
-from mptplan.roadmap.pyramid import Roadmap
+from mptplan.roadmap.components import Components
 from mptplan.roadmap.tiles import TILE, Indices, Pieces, piece_at
 from mptplan.scene import Scene
 from mptplan.space import Space
@@ -105,9 +105,9 @@ def _stand_in(scene: Scene, wish: Pose, tolerance: float, component: int) -> tup
     return None
 
 
-def _may_reach(possible: Roadmap, space: Space, start: Point, goal: Point, reach: float) -> bool:
+def _may_reach(possible: Components, space: Space, start: Point, goal: Point, reach: float) -> bool:
     piece = piece_at(possible.pieces, int(start[0]), int(start[1]))
-    labels = possible.components[0]
+    labels = possible.labels
     return piece < 0 or _nearest_cell(
         possible.pieces, labels, labels.item(piece), space, (*goal, 0.0), reach, False, np.empty(2)
     )

@@ -1,57 +1,102 @@
 """A map prepared for one robot: an immutable snapshot that threads share."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from mptsurvey.collision.capsule import pack_cells
+from mptsurvey.collision.clearance import Clearance, measure_clearance, possible_cells
+from mptsurvey.collision.disc import Obstacles
+from mptsurvey.collision.fence import NO_FENCE
+from mptsurvey.collision.shape import Shape, shape_in_cells
+from mptsurvey.errors import InputError
+from mptsurvey.maps import Map
+from mptsurvey.motion.models import motion_in_cells
+from mptsurvey.prices import NO_PRICES, Prices
+from mptsurvey.roadmap.access import Entry, Point, find_entries
+from mptsurvey.roadmap.pyramid import Roadmap, build_roadmap
+from mptsurvey.roadmap.tiles import TILE, Boards, pack_tiles
+from mptsurvey.robot import Robot
+from mptsurvey.space import Space
 from numpy.typing import NDArray
 
-from mptplan.collision.capsule import pack_cells
-from mptplan.collision.clearance import measure_clearance, possible_cells
-from mptplan.collision.disc import Obstacles
-from mptplan.collision.fence import NO_FENCE
-from mptplan.collision.shape import Shape, shape_in_cells
-from mptplan.errors import InputError
-from mptplan.maps import Map
-from mptplan.motion.models import motion_in_cells
-from mptplan.prices import NO_PRICES
-from mptplan.roadmap.access import Entry, Point, find_entries
-from mptplan.roadmap.pyramid import Roadmap, build_roadmap
-from mptplan.roadmap.tiles import pack_tiles
-from mptplan.robot import Robot
-from mptplan.space import Space
+from mptplan.costs import Costs, Window
+from mptplan.roadmap.components import Components, label_components
 
-MAX_REACH = 500
+# The most cells that a robot may reach from its origin, and that a preferred clearance may add.
+MAX_REACH = 480
 # Clearance is measured this many cells beyond the robot. More would lengthen strides and preparation.
 STRIDE = 24
+NO_COSTS = Costs()
+
+
+class Layers(NamedTuple):
+    """What is known of each cell. It depends only on the cells near by, so a window can be redone alone."""
+
+    clearance: Clearance
+    prices: Prices
+    # The tiles of cells whose centre certainly holds the robot's core, and of those that possibly hold it.
+    free: Boards
+    possible: Boards
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
     world: Map
     robot: Robot
+    allow_unknown: bool
+    costs: Costs
     # The cells that block this robot.
     blocked: NDArray[np.bool_]
     space: Space
-    # Where the largest disc inside the robot can certainly go.
+    # Where the robot's core, the largest disc inside it, can certainly go.
     roadmap: Roadmap
+    # Where it can possibly go. What these components part, no path joins.
+    possible: Components
 
     @classmethod
-    def prepare(cls, world: Map, robot: Robot, allow_unknown: bool = False) -> "Scene":
-        reach = _reach(robot) / world.resolution
-        if reach > MAX_REACH:
-            raise InputError(
-                f"the robot reaches {reach:.0f} cells from its origin, and the limit is {MAX_REACH}; give its "
-                "size in metres, or use a coarser map"
-            )
-        blocked = world.blocked & ~world.unknown if allow_unknown else world.blocked
-        shape = shape_in_cells(robot, world.resolution)
-        clearance, free = measure_clearance(blocked, math.ceil(reach) + STRIDE, shape.core_radius)
-        obstacles = Obstacles(pack_cells(blocked), clearance)
-        roadmap = build_roadmap(pack_tiles(free), obstacles, shape.core_radius)
-        space = Space(obstacles, shape, motion_in_cells(robot, world.resolution), NO_FENCE, NO_PRICES)
-        return cls(world, robot, blocked, space, roadmap)
+    def prepare(
+        cls, world: Map, robot: Robot, allow_unknown: bool = False, costs: Costs = NO_COSTS
+    ) -> "Scene":
+        for name, metres in (("the robot's reach", _reach(robot)), ("clearance", costs.clearance)):
+            if metres > MAX_REACH * world.resolution:
+                raise InputError(
+                    f"{name} is {metres / world.resolution:.0f} cells, and the limit is {MAX_REACH}; give it in "
+                    "metres, or use a coarser map"
+                )
+        shape, blocked = shape_in_cells(robot, world.resolution), costs.blocked_cells(world, allow_unknown)
+        survey = _Survey(world, robot, allow_unknown, costs, blocked, shape)
+        return survey.scene(survey.layers(np.s_[0 : world.shape[0], 0 : world.shape[1]]))
+
+    def updated(self, world: Map) -> "Scene":
+        """Return the scene that `prepare` would give for another map, measuring only round what differs."""
+        old, costs = self.world, self.costs
+        same_frame = (world.shape, world.resolution, world.origin) == (old.shape, old.resolution, old.origin)
+        if not same_frame or (world.costs is None) != (old.costs is None):
+            return Scene.prepare(world, self.robot, self.allow_unknown, costs)
+        blocked = costs.blocked_cells(world, self.allow_unknown)
+        changed = blocked != self.blocked
+        if world.costs is not None:
+            changed |= world.costs != old.costs
+        if costs.unknown_weight:
+            changed |= world.unknown != old.unknown
+        if not len(rows := np.flatnonzero(changed.any(axis=1))):
+            return replace(self, world=world, blocked=blocked)
+        cols = np.flatnonzero(changed[rows[0] : rows[-1] + 1].any(axis=0))
+        survey = _Survey(world, self.robot, self.allow_unknown, costs, blocked, self.shape)
+        window = survey.around((slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)))
+        tiles = tuple(slice(part.start // TILE, -(-part.stop // TILE)) for part in window)
+        layers = Layers(
+            self.obstacles.clearance.copy(),
+            self.space.prices.copy(),
+            self.roadmap.pieces.free.copy(),
+            self.possible.pieces.free.copy(),
+        )
+        fresh = survey.layers(window)
+        layers.clearance[window], layers.prices[window] = fresh.clearance, fresh.prices
+        layers.free[tiles], layers.possible[tiles] = fresh.free[:-1, :-1], fresh.possible[:-1, :-1]
+        return survey.scene(layers)
 
     @property
     def shape(self) -> Shape:
@@ -61,17 +106,68 @@ class Scene:
     def obstacles(self) -> Obstacles:
         return self.space.obstacles
 
-    @cached_property
-    def possible(self) -> Roadmap:
-        """Where that disc can possibly go. What this roadmap parts, no path joins."""
-        cells = possible_cells(self.blocked, self.shape.core_radius)
-        return build_roadmap(pack_tiles(cells), self.obstacles, self.shape.core_radius)
-
     def entries(self, start: Point, goal: Point) -> tuple[Entry, Entry]:
-        """Return where two positions of that disc join the roadmap."""
+        """Return where two positions of the core join the roadmap."""
         roadmap = self.roadmap
         return find_entries(
             roadmap.pieces, roadmap.components[0], self.obstacles, self.shape.core_radius, start, goal
+        )
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """The steps of preparing a map, which a fresh scene and an updated one share."""
+
+    world: Map
+    robot: Robot
+    allow_unknown: bool
+    costs: Costs
+    blocked: NDArray[np.bool_]
+    shape: Shape
+
+    @property
+    def cap(self) -> int:
+        preferred = math.ceil(self.costs.clearance / self.world.resolution) + 1
+        return math.ceil(_reach(self.robot) / self.world.resolution) + max(STRIDE, preferred)
+
+    def around(self, window: Window) -> Window:
+        """Return the whole tiles within reach of a window."""
+        rows, cols = (
+            slice(
+                max(part.start - self.cap, 0) // TILE * TILE,
+                min(-(-(part.stop + self.cap) // TILE) * TILE, side),
+            )
+            for part, side in zip(window, self.world.shape, strict=True)
+        )
+        return rows, cols
+
+    def layers(self, window: Window) -> Layers:
+        outer, radius = self.around(window), self.shape.core_radius
+        inner = tuple(
+            slice(part.start - rim.start, part.stop - rim.start)
+            for part, rim in zip(window, outer, strict=True)
+        )
+        clearance, free = (layer[inner] for layer in measure_clearance(self.blocked[outer], self.cap, radius))
+        priced = self.costs.apply_to(self.world, self.allow_unknown)
+        return Layers(
+            clearance,
+            self.costs.prices(self.world, window, clearance, radius) if priced else NO_PRICES,
+            pack_tiles(free),
+            pack_tiles(possible_cells(self.blocked[outer], radius)[inner]),
+        )
+
+    def scene(self, layers: Layers) -> Scene:
+        obstacles, radius = Obstacles(pack_cells(self.blocked), layers.clearance), self.shape.core_radius
+        motion = motion_in_cells(self.robot, self.world.resolution)
+        return Scene(
+            self.world,
+            self.robot,
+            self.allow_unknown,
+            self.costs,
+            self.blocked,
+            Space(obstacles, self.shape, motion, NO_FENCE, layers.prices),
+            build_roadmap(layers.free, obstacles, radius),
+            label_components(layers.possible, obstacles, radius),
         )
 
 

@@ -20,7 +20,7 @@ def test_a_map_shares_nothing_with_its_caller():
 @pytest.mark.parametrize("duplicate", [lambda world: world, copy.deepcopy])
 def test_a_map_cannot_be_changed(duplicate):
     world = duplicate(Map.from_occupancy([[0, 50, 100]], 0.5))
-    assert not any(cells.flags.writeable for cells in (world.blocked, world.unknown, world.occupancy))
+    assert not any(cells.flags.writeable for cells in (world.blocked, world.unknown, world.costs))
     with pytest.raises(AttributeError):
         world.resolution = 1
 
@@ -39,12 +39,12 @@ def test_unknown_cells_are_blocked():
     assert world.unknown.tolist() == [[False, True, False]]
 
 
-def test_occupancy_is_kept_only_when_graded():
+def test_costs_are_kept_only_when_graded():
     graded = Map.from_occupancy([[-1, 0, 1, 99, 100]], 1)
     assert graded.blocked.tolist() == [[True, False, False, False, True]]
     assert graded.unknown.tolist() == [[True, False, False, False, False]]
-    assert graded.occupancy.tolist() == [[-1, 0, 1, 99, 100]]
-    assert Map.from_occupancy([[-1, 0, 100]], 1).occupancy is None
+    assert graded.costs.tolist() == [[0, 0, 1, 253, 0]]
+    assert Map.from_occupancy([[-1, 0, 100]], 1).costs is None
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,10 @@ def test_shades_follow_nav2(tmp_path, changes, shades, expected):
 
 def test_scale_mode_grades_the_shades_between_the_thresholds(tmp_path):
     path = write_map(tmp_path, [[0, 102, 153, 255]], mode="scale", occupied_thresh=0.8, free_thresh=0.2)
-    assert load_map(path).occupancy.tolist() == [[100, 67, 33, 0]]
+    world = load_map(path)
+    assert world.blocked.tolist() == [[True, False, False, False]]
+    # Nav2 publishes cost c as occupancy 1 + 97 (c - 1) // 251.
+    assert (1 + 97 * (world.costs[0, 1:3].astype(int) - 1) // 251).tolist() == [67, 33]
 
 
 @pytest.mark.parametrize(("mode", "expected"), [("trinary", "#??"), ("scale", "#??"), ("raw", "...")])

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from mptplan.jit import kernel, routine
 
 UNITS_PER_CELL = 64
-MAX_CAP = 1000
 HALF_DIAGONAL = 0.70711
 
 Cells = NDArray[np.bool_]

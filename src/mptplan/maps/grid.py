@@ -19,11 +19,16 @@ SIZE_LIMITS = f"{MAX_SIDE:,} cells a side and {MAX_CELLS:,} in all"
 FREE = 0
 OCCUPIED = 100
 UNKNOWN = -1
+# The values of a Nav2 costmap: the highest graded cost, then an obstacle within the robot's radius.
+GRADED_COST, INSCRIBED_COST, LETHAL_COST, UNKNOWN_COST = range(252, 256)
+# Nav2 publishes costs 1 to 252 as occupancy 1 to 98, and 253 as 99. This undoes that.
+_COST_OF_OCCUPANCY = np.zeros(256, np.uint8)
+_COST_OF_OCCUPANCY[1:OCCUPIED] = [*np.ceil(np.linspace(1, GRADED_COST, 98)), INSCRIBED_COST]
 
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """An immutable occupancy grid. Make one with `load_map`, `from_array` or `from_occupancy`.
+    """An immutable occupancy grid. Make one with `load_map`, or with one of the `from_` methods.
 
     Arrays are read-only and indexed [row, col]. In the grid frame, cell [row, col] is the square
     from (col, row) to (col + 1, row + 1).
@@ -33,23 +38,23 @@ class Map:
         unknown: Those of the blocked cells that nobody has seen.
         resolution: Metres per cell.
         origin: The world pose (x, y, yaw) of the grid frame: the outer corner of cell [0, 0].
-        occupancy: The map's OccupancyGrid values if any lies between 1 and 99, and otherwise None.
+        costs: Each passable cell's Nav2 cost, from 0 to 253, or None if all are 0.
     """
 
     blocked: NDArray[np.bool_] = field(repr=False)
     unknown: NDArray[np.bool_] = field(repr=False)
     resolution: float
     origin: tuple[float, float, float]
-    occupancy: NDArray[np.int8] | None = field(default=None, repr=False)
+    costs: NDArray[np.uint8] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        for cells in (self.blocked, self.unknown, self.occupancy):
+        for cells in (self.blocked, self.unknown, self.costs):
             if cells is not None:
                 cells.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies go through the constructor, so that their arrays are read-only too.
-        return type(self), (self.blocked, self.unknown, self.resolution, self.origin, self.occupancy)
+        return type(self), (self.blocked, self.unknown, self.resolution, self.origin, self.costs)
 
     @classmethod
     def from_array(
@@ -61,10 +66,10 @@ class Map:
     ) -> Self:
         """Copy an array of booleans, or of 0 and 1. Cells set in `unknown` are blocked as well."""
         frame = _checked_frame(resolution, origin)
-        blocked = _copied_flags("blocked", blocked)
+        blocked = checked_flags("blocked", blocked)
         if unknown is None:
             return cls(blocked, np.zeros(blocked.shape, np.bool_), *frame)
-        unknown = _copied_flags("unknown", unknown)
+        unknown = checked_flags("unknown", unknown)
         if unknown.shape != blocked.shape:
             raise InputError(f"unknown has shape {unknown.shape}; give that of blocked, {blocked.shape}")
         blocked |= unknown
@@ -90,7 +95,27 @@ class Map:
         # Read as unsigned, unknown lies above occupied, so one comparison finds both.
         blocked = np.greater_equal(values.view(np.uint8), OCCUPIED, order="C")
         is_graded = np.count_nonzero(values) > np.count_nonzero(blocked)
-        return cls(blocked, unknown, *frame, values.copy() if is_graded else None)
+        return cls(blocked, unknown, *frame, _COST_OF_OCCUPANCY[values.view(np.uint8)] if is_graded else None)
+
+    @classmethod
+    def from_costmap(
+        cls, costs: ArrayLike, resolution: float, origin: Sequence[float] = (0.0, 0.0, 0.0)
+    ) -> Self:
+        """Copy the values of a Nav2 costmap: 255 is unknown, 254 lethal, and 0 to 253 passable.
+
+        The planner checks the robot's own shape against lethal and unknown cells, so inflation only costs.
+        """
+        frame = _checked_frame(resolution, origin)
+        values = _checked_grid("costs", costs)
+        if values.dtype.kind not in "iu" or values.min() < 0 or values.max() > UNKNOWN_COST:
+            raise InputError(
+                f"costs holds {values.dtype} values from {values.min()} to {values.max()}; "
+                "give whole numbers from 0 (free) to 255 (unknown)"
+            )
+        values = np.ascontiguousarray(values, np.uint8)
+        blocked = values >= LETHAL_COST
+        graded = values * ~blocked
+        return cls(blocked, values == UNKNOWN_COST, *frame, graded if graded.any() else None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -154,7 +179,7 @@ def _checked_grid(name: str, cells: ArrayLike) -> NDArray[Any]:
     return grid
 
 
-def _copied_flags(name: str, cells: ArrayLike) -> NDArray[np.bool_]:
+def checked_flags(name: str, cells: ArrayLike) -> NDArray[np.bool_]:
     grid = _checked_grid(name, cells)
     flags = np.not_equal(grid, False, order="C")
     # Other numbers could be shades, where high is free, or occupancy, where high is blocked.

@@ -14,7 +14,7 @@ from mptplan.collision.clearance import centre_clearance
 from mptplan.collision.disc import Obstacles
 from mptplan.jit import kernel, routine
 from mptplan.roadmap.access import Entry
-from mptplan.roadmap.tiles import TILE, Boards, Indices, Pieces, describe_pieces, join_pieces, split_tiles
+from mptplan.roadmap.tiles import TILE, Boards, Indices, Pieces, describe_pieces, linked_pieces
 
 # Room beyond the robot's radius, in tiles, past which a node's point gains nothing from being clearer.
 ROOMY = 0.25
@@ -52,17 +52,14 @@ class Roadmap:
 
 
 def build_roadmap(free: Boards, obstacles: Obstacles, radius: float) -> Roadmap:
-    pieces = split_tiles(free)
-    # The graph is planar, so this is room enough unless many diagonal steps join the same two pieces.
-    pairs = np.empty((3 * len(pieces.boards), 2), np.int32)
-    while (count := join_pieces(pieces, obstacles, radius, pairs)) > len(pairs):
-        pairs = np.empty((count, 2), np.int32)
+    pieces, pairs = linked_pieces(free, obstacles, radius)
+    count = len(pairs)
     levels, parents = [_empty_level(TILE, len(pieces.boards), count)], []
     describe_pieces(pieces, obstacles.clearance, radius + ROOMY * TILE, *levels[0][1:4])
     count = _link(levels[0], pairs[:count], np.arange(len(pieces.boards), dtype=np.int32))
     while levels[-1].tile < max(obstacles.clearance.shape):
         fine, parent = levels[-1], np.empty(len(levels[-1].areas), np.int32)
-        coarse = _empty_level(2 * fine.tile, _group(fine, pairs[:count], parent), count)
+        coarse = _empty_level(2 * fine.tile, group_nodes(fine.tiles, pairs[:count], parent), count)
         _describe_groups(fine, parent, obstacles, radius, coarse, np.zeros((len(coarse.areas), 3)))
         count = _link(coarse, pairs[:count], parent)
         levels.append(coarse)
@@ -112,13 +109,13 @@ def _link(level: Level, pairs: Indices, node_of: Indices) -> int:
 
 
 @kernel
-def _group(fine: Level, pairs: Indices, parent: Indices) -> int:
+def group_nodes(tiles: Indices, pairs: Indices, parent: Indices) -> int:
     """Number the groups of nodes that are linked inside a tile of twice the size, by union-find."""
     for node in range(len(parent)):
         parent[node] = node
     for index in range(len(pairs)):
         node, other = pairs[index, 0], pairs[index, 1]
-        if (fine.tiles[node, 0] ^ fine.tiles[other, 0]) | (fine.tiles[node, 1] ^ fine.tiles[other, 1]) < 2:
+        if (tiles[node, 0] ^ tiles[other, 0]) | (tiles[node, 1] ^ tiles[other, 1]) < 2:
             node, other = _root(parent, node), _root(parent, other)
             parent[max(node, other)] = min(node, other)
     count = 0

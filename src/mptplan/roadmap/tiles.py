@@ -35,15 +35,19 @@ def pack_tiles(cells: NDArray[np.bool_]) -> Boards:
     rows, cols = (-(-side // TILE) + 1 for side in cells.shape)
     packed = np.zeros((rows * TILE, cols), np.uint8)
     packed[: len(cells), :-1] = np.packbits(cells, axis=1, bitorder="little")
-    return packed.reshape(rows, TILE, cols).transpose(0, 2, 1).copy().view(np.int64)[..., 0]
+    return packed.reshape(rows, TILE, cols).transpose(0, 2, 1).copy().view(np.int64).reshape(rows, cols)
 
 
-def split_tiles(free: Boards) -> Pieces:
-    free, first = np.ascontiguousarray(free), np.empty(free.size + 1, np.int32)
-    count = _split(Pieces(free, first, np.empty(0, np.int64)))
-    pieces = Pieces(free, first, np.empty(count, np.int64))
-    _split(pieces)
-    return pieces
+def linked_pieces(free: Boards, obstacles: Obstacles, radius: float) -> tuple[Pieces, Indices]:
+    """Return the pieces of all tiles, and the pairs of them that a disc can move between."""
+    first = np.empty(free.size + 1, np.int32)
+    pieces = Pieces(free, first, np.empty(free.size, np.int64))
+    while (count := _split(pieces)) > len(pieces.boards):
+        pieces = Pieces(free, first, np.empty(count, np.int64))
+    pieces, pairs = Pieces(free, first, pieces.boards[:count]), np.empty((3 * count, 2), np.int32)
+    while (count := _join(pieces, obstacles, radius, pairs)) > len(pairs):
+        pairs = np.empty((count, 2), np.int32)
+    return pieces, pairs[:count]
 
 
 @kernel
@@ -121,7 +125,7 @@ def describe_pieces(
 
 
 @kernel
-def join_pieces(pieces: Pieces, obstacles: Obstacles, radius: float, pairs: Indices) -> int:
+def _join(pieces: Pieces, obstacles: Obstacles, radius: float, pairs: Indices) -> int:
     """List the pairs of pieces that a disc can move between, and return how many there are.
 
     A step between side-by-side free centres is always free. A diagonal one matters only where the other
