@@ -4,6 +4,7 @@ from mptplan.costs import Costs
 from mptplan.errors import InputError
 from mptplan.guides.proposal import Guide, Proposal, Query
 from mptplan.maps import Map, load_map
+from mptplan.output import save_path
 from mptplan.planner import Planner
 from mptplan.result import Result
 from mptplan.robot import Robot
@@ -21,4 +22,5 @@ __all__ = [
     "Robot",
     "Status",
     "load_map",
+    "save_path",
 ]

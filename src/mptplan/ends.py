@@ -60,6 +60,10 @@ def settle_ends(
     return Status.NO_PATH
 
 
+def stands_free(scene: Scene, pose: Pose) -> bool:
+    return _on_map(scene, pose) and any(_free_versions(scene, pose))
+
+
 def _on_map(scene: Scene, pose: Pose) -> bool:
     """A footprint's origin may lie outside its outline, and so off the map."""
     rows, cols = scene.blocked.shape

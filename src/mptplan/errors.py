@@ -3,6 +3,9 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import TypeVar
+
+Kind = TypeVar("Kind")
 
 
 class InputError(ValueError):
@@ -23,6 +26,12 @@ def require_count(name: str, value: object, *, least: int = 0) -> int:
     if isinstance(value, (int, Integral)) and not isinstance(value, bool) and int(value) >= least:
         return int(value)
     raise InputError(f"{name} is {value!r}; give a whole number of {least} or more")
+
+
+def require_kind(name: str, value: object, kind: type[Kind], example: str) -> Kind:
+    if isinstance(value, kind):
+        return value
+    raise InputError(f"{name} has the type {type(value).__name__}; give a {kind.__name__} {example}")
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> str:

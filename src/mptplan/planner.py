@@ -1,33 +1,35 @@
-"""The flow of a query: quick answers, guide, search; and the clock that ends it."""
+"""The planner that users hold: it checks their arguments, and turns a trip in cells into a result."""
 
 import math
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mptplan.ends import settle_ends
-from mptplan.errors import InputError, require_choice, require_count, require_number
+from mptplan.costs import Costs
+from mptplan.ends import stands_free
+from mptplan.errors import InputError, require_choice, require_count, require_kind, require_number
 from mptplan.guides.choice import make_guide
-from mptplan.guides.proposal import Guide, Query
-from mptplan.guides.region import Region
+from mptplan.guides.proposal import Guide
 from mptplan.maps import Map
-from mptplan.proofs.boxed import prove_at_once, with_proofs
-from mptplan.result import MESSAGES, Result
+from mptplan.motion.segments import COLUMNS, DISTANCE, TURN, Path
+from mptplan.result import Result
 from mptplan.robot import Robot
-from mptplan.scene import Scene
+from mptplan.scene import NO_COSTS, Scene
 from mptplan.search.algorithms import ALGORITHM_NAMES, make_algorithm, require_suited, require_tolerances
 from mptplan.search.dice import new_dice
-from mptplan.search.task import Task, path_through
+from mptplan.space import path_is_free
 from mptplan.status import Status
+from mptplan.trip.leg import Method
+from mptplan.trip.request import Coordinates, Request, read_pose
+from mptplan.trip.tour import Trip, plan_trip
 from mptplan.warmup import compile_for
-
-Coordinates = Sequence[float] | np.ndarray
 
 
 class Planner:
@@ -40,6 +42,7 @@ class Planner:
         algorithm: "auto", or a name in `search.algorithms.ALGORITHM_NAMES`.
         model: A trained model file for the learned algorithm, or else the guide; by default the shipped one.
         allow_unknown: Whether the robot may enter unknown cells.
+        costs: What to keep away from: walls, graded costs, unknown space, keep-out zones.
         tighten: Whether to shorten the paths that the search finds.
         explore: Whether the search may leave the guide's region.
         use_headings: Whether the guide's headings steer the search.
@@ -55,23 +58,36 @@ class Planner:
         *,
         model: str | PathLike[str] | None = None,
         allow_unknown: bool = False,
+        costs: Costs = NO_COSTS,
         tighten: bool = True,
         explore: bool = True,
         use_headings: bool = True,
         keep_tree: bool = False,
     ) -> None:
-        if not isinstance(world, Map):
-            raise InputError(f"world is a {type(world).__name__}; give a Map from load_map or Map.from_array")
-        if not isinstance(robot, Robot):
-            raise InputError(f"robot is a {type(robot).__name__}; give a Robot, such as Robot(radius=0.2)")
+        require_kind("world", world, Map, "from load_map or Map.from_array")
+        require_kind("robot", robot, Robot, "such as Robot(radius=0.2)")
+        require_kind("costs", costs, Costs, "such as Costs(clearance=0.5)")
         require_suited(require_choice("algorithm", algorithm, ALGORITHM_NAMES), robot)
-        self.world, self.robot, self.algorithm = world, robot, algorithm
-        self._tighten, self._explore = bool(tighten), bool(explore)
-        self._use_headings, self._keep_tree = use_headings, keep_tree
-        compile_for(robot, algorithm, guided=guide != "none")
-        self.scene = Scene.prepare(world, robot, allow_unknown)
-        self._guide = make_guide(guide, self.scene, algorithm, model)
-        self._search = make_algorithm(algorithm, self.scene, model)
+        self.robot, self.algorithm, self._keep_tree = robot, algorithm, keep_tree
+        scene = Scene.prepare(world, robot, bool(allow_unknown), costs)
+        chosen, search = make_guide(guide, scene, algorithm, model), make_algorithm(algorithm, scene, model)
+        compile_for(robot, algorithm, guided=chosen is not None)
+        self._method = Method(scene, chosen, search, bool(tighten), bool(explore), bool(use_headings))
+        self._updating = threading.Lock()
+
+    @property
+    def scene(self) -> Scene:
+        return self._method.scene
+
+    @property
+    def world(self) -> Map:
+        return self.scene.world
+
+    def update(self, world: Map) -> None:
+        """Plan on another map from now on, preparing only round what differs. Calls under way finish on theirs."""
+        require_kind("world", world, Map, "from load_map or Map.from_array")
+        with self._updating:
+            self._method = self._method._replace(scene=self.scene.updated(world))
 
     def plan(
         self,
@@ -83,6 +99,10 @@ class Planner:
         seed: int = 0,
         tolerance: float = 0.0,
         yaw_tolerance: float = 0.0,
+        via: Iterable[Coordinates] = (),
+        previous: Result | None = None,
+        escape: float = 0.0,
+        corner_radius: float = 0.0,
         max_vertices: int | None = None,
         cancel: threading.Event | None = None,
     ) -> Result:
@@ -94,68 +114,35 @@ class Planner:
             seed: The same inputs and seed give the same path, unless the clock cuts the search.
             tolerance: How many metres from the goal the path may end, if it cannot end on it.
             yaw_tolerance: How many radians from the goal's heading it may then end.
+            via: Poses to pass through in order. The tolerances hold for each.
+            previous: An earlier result, whose route is kept while it is valid and no other is clearly better.
+            escape: The most metres to drive out of an obstacle that the start slightly overlaps.
+            corner_radius: Round the corners between lines with arcs of up to this radius, where free.
             max_vertices: A ceiling on the search's size, which unlike the clock is repeatable.
             cancel: Setting this ends the call, as `cancelled`.
         """
-        began = perf_counter()
-        world, steered = self.world, self.robot.motion != "holonomic"
-        start, goal = _read_pose("start", start, needs_yaw=steered), _read_pose("goal", goal, needs_yaw=False)
-        deadline = began + require_number("max_time", max_time, positive=True)
-        tolerance = require_number("tolerance", tolerance) / world.resolution
-        yaw_tolerance, seed = require_number("yaw_tolerance", yaw_tolerance), require_count("seed", seed)
-        require_tolerances(self.algorithm, tolerance, yaw_tolerance, goal_has_yaw=len(goal) == 3)
-        if target_length is not None:
-            target_length = require_number("target_length", target_length) / world.resolution
-        most_vertices = math.inf if max_vertices is None else require_count("max_vertices", max_vertices)
-        wish = world.to_grid(goal)
-        timings = {"guide": 0.0, "search": 0.0, "total": 0.0}
-
-        query = settle_ends(self.scene, world.to_grid(start), wish, tolerance, yaw_tolerance)
-        if isinstance(query, Status):
-            timings["total"] = perf_counter() - began
-            return Result(
-                query,
-                MESSAGES[query],
-                math.inf,
-                math.inf,
-                0,
-                "none",
-                timings,
-                None,
-                world,
-                None,
-                ((), ()),
-                None,
-            )
-        task = Task(
-            query,
-            self.scene.space,
-            new_dice(seed),
-            wish,
-            tolerance,
-            yaw_tolerance,
-            target_length,
-            None,
-            self._explore,
-            self._tighten,
+        began, method = perf_counter(), self._method
+        world, cell = method.scene.world, method.scene.world.resolution
+        start = read_pose("start", start, needs_yaw=self.robot.motion != "holonomic")
+        stops = [*(read_pose("a pose in via", pose) for pose in via), read_pose("goal", goal)]
+        if target_length is not None and len(stops) > 1:
+            raise InputError("target_length is for a single leg; leave out either it or via")
+        request = Request(
+            began + require_number("max_time", max_time, positive=True),
+            math.inf if max_vertices is None else require_count("max_vertices", max_vertices),
+            None if cancel is None else require_kind("cancel", cancel, threading.Event, "from threading"),
+            new_dice(require_count("seed", seed)),
+            require_number("tolerance", tolerance) / cell,
+            require_number("yaw_tolerance", yaw_tolerance),
+            None if target_length is None else require_number("target_length", target_length) / cell,
+            None if previous is None else self._path_of("previous", previous, world),
+            require_number("escape", escape) / cell,
+            require_number("corner_radius", corner_radius) / cell,
         )
-        if (direct := path_through(task.space, np.array((query.start, query.goal)))) is not None:
-            task.consider(direct)
-        elif not (prove_at_once(task) or (cancel and cancel.is_set())):
-            asked = perf_counter()
-            self._consult_guide(task, query)
-            searched = perf_counter()
-            for _ in with_proofs(task, self._search(task)):
-                if target_length is not None and task.satisfied and task.exact:
-                    break
-                if task.vertices > most_vertices or perf_counter() > deadline or (cancel and cancel.is_set()):
-                    break
-            timings["guide"], timings["search"] = (
-                searched - asked if task.region else 0.0,
-                perf_counter() - searched,
-            )
-        result = self._result(task, start, goal, timings, cancelled=bool(cancel and cancel.is_set()))
-        timings["total"] = perf_counter() - began
+        require_tolerances(self.algorithm, tolerance, yaw_tolerance, goal_has_yaw=max(map(len, stops)) == 3)
+        trip = plan_trip(method, request, world.to_grid(start), [world.to_grid(stop) for stop in stops])
+        result = self._result(method, request, trip, start, stops[-1])
+        result.timings["total"] = perf_counter() - began
         return result
 
     def plan_many(
@@ -178,58 +165,57 @@ class Planner:
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _consult_guide(self, task: Task, query: Query) -> None:
-        if self._guide is not None:
-            task.region = Region(self._guide.propose(query), query, self._use_headings)
-            if not self._explore:
-                task.space = task.space._replace(fence=task.region.fence)
+    def is_valid(self, result: Result) -> bool:
+        """Whether a result has a path, and all of it is free on the present map."""
+        scene = self.scene
+        path = self._path_of("result", result, scene.world)
+        if len(path):
+            return path_is_free(scene.space, path)
+        return result.status is Status.SOLVED and stands_free(scene, scene.world.to_grid(result.waypoints[0]))
+
+    def blocked_poses(self, poses: Iterable[Coordinates]) -> NDArray[np.intp]:
+        """Return the indices of the poses at which the robot is not free. Motion between them is not checked."""
+        scene, needs_yaw = self.scene, self.robot.footprint is not None
+        cells = (scene.world.to_grid(read_pose("a pose", pose, needs_yaw)) for pose in poses)
+        return np.flatnonzero([not stands_free(scene, pose) for pose in cells])
+
+    def _path_of(self, name: str, result: Result, world: Map) -> Path:
+        """Return a result's path in the cells of a map that may differ from its own."""
+        require_kind(name, result, Result, "from plan()")
+        # Another shape is simply checked anew, but another motion could not drive these curves.
+        if (result.robot.motion, result.robot.turning_radius) != (
+            self.robot.motion,
+            self.robot.turning_radius,
+        ):
+            raise InputError(f"{name} was planned for another motion or turning radius; plan afresh")
+        rows = [
+            (*world.to_grid(row[:DISTANCE]), row[DISTANCE] / world.resolution, row[TURN])
+            for row in result.segments.tolist()
+        ]
+        return np.array(rows).reshape(-1, COLUMNS)
 
     def _result(
-        self,
-        task: Task,
-        start: tuple[float, ...],
-        goal: tuple[float, ...],
-        timings: dict[str, float],
-        cancelled: bool,
+        self, method: Method, request: Request, trip: Trip, start: tuple[float, ...], goal: tuple[float, ...]
     ) -> Result:
-        world, path = self.world, None if cancelled else task.path
-        if path is not None:
-            status, length, cost = Status.SOLVED, task.length * world.resolution, task.cost * world.resolution
-        else:
-            status = Status.CANCELLED if cancelled else Status.NO_PATH if task.proof else Status.TIMEOUT
-            length = cost = math.inf
-        on_goal = (
-            task.exact and math.dist(task.query.goal[:2], task.wish[:2]) < 20 * task.space.shape.hairline
-        )
-        message = task.proof if task.proof and status is Status.NO_PATH else MESSAGES[status]
-        guide = getattr(self._guide, "name", type(self._guide).__name__) if task.region else "none"
-        tree = None
-        if self._keep_tree and task.read_tree:
-            tree = world.to_world(task.read_tree().reshape(-1, 2, 2)).reshape(-1, 4)
-        ends = start, goal if on_goal else ()
+        world, guide, tree, region = method.scene.world, "none", None, None
+        if any(leg.region for leg in trip.legs):
+            guide = getattr(method.guide, "name", type(method.guide).__name__)
+        if len(trip.legs) == 1:
+            region, read_tree = trip.legs[0].region, trip.legs[0].read_tree
+            if self._keep_tree and read_tree:
+                tree = world.to_world(read_tree().reshape(-1, 2, 2)).reshape(-1, 4)
         return Result(
-            status,
-            message,
-            length,
-            cost,
-            task.vertices,
+            trip.status,
+            trip.message,
+            trip.length * world.resolution,
+            trip.cost * world.resolution,
+            trip.escaped * world.resolution,
+            request.vertices,
             guide,
-            timings,
+            {"guide": request.guide_seconds, "search": request.search_seconds},
             tree,
-            world,
-            path,
-            ends,
-            task.region,
-            self.robot.turning_radius,
+            method.scene,
+            trip.path,
+            (start, goal if trip.legs and trip.legs[-1].ends_on_wish else ()),
+            region,
         )
-
-
-def _read_pose(name: str, pose: Coordinates, needs_yaw: bool) -> tuple[float, ...]:
-    try:
-        values = () if isinstance(pose, (str, bytes)) else tuple(map(float, pose))
-    except (TypeError, ValueError, OverflowError):
-        values = ()
-    if not (2 + needs_yaw <= len(values) <= 3 and math.isfinite(sum(values))):
-        form = "(x, y, yaw), because this robot has a heading" if needs_yaw else "(x, y) or (x, y, yaw)"
-        raise InputError(f"{name} is {pose!r}; give finite numbers {form}")
-    return values

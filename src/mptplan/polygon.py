@@ -36,7 +36,7 @@ def is_simple(corners: Points) -> bool:
 
 
 def shrink(corners: Points, depth: float) -> Points:
-    """Move every edge inwards by a `depth` that is tiny against the polygon."""
+    """Move every edge inwards by a `depth` that is small against the polygon."""
     edges = _edges(corners)
     inward = edges[:, ::-1] * (-1, 1) / np.linalg.norm(edges, axis=1, keepdims=True)
     before = np.roll(inward, 1, axis=0)

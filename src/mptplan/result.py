@@ -9,23 +9,13 @@ from numpy.typing import NDArray
 
 from mptplan.errors import InputError, require_number
 from mptplan.guides.region import THRESHOLD, Region
-from mptplan.maps import Map
 from mptplan.motion.controls import bicycle_controls, usual_wheelbase
-from mptplan.motion.sampling import merge_segments, poses_along, wrap_angles
-from mptplan.motion.segments import COLUMNS, DISTANCE, YAW, Path, advance
-from mptplan.space import path_is_inside
+from mptplan.motion.sampling import even_samples, merge_segments, split_segments, wrap_angles
+from mptplan.motion.segments import COLUMNS, DISTANCE, YAW, Path, end_of
+from mptplan.robot import Robot
+from mptplan.scene import Scene
+from mptplan.space import least_clearance, path_is_inside
 from mptplan.status import Status
-
-MESSAGES = {
-    Status.SOLVED: "found a path",
-    Status.NO_PATH: "walls, or gaps too narrow for the robot, part the start from the goal",
-    Status.TIMEOUT: "the search found no path, but could not prove that there is none",
-    Status.CANCELLED: "the caller cancelled the search",
-    Status.START_OUTSIDE: "the start lies outside the map",
-    Status.GOAL_OUTSIDE: "the goal lies outside the map",
-    Status.START_BLOCKED: "at the start the robot overlaps an obstacle, unknown space or the map's edge",
-    Status.GOAL_BLOCKED: "at the goal the robot overlaps an obstacle, unknown space or the map's edge",
-}
 
 
 @dataclass(eq=False)
@@ -34,9 +24,11 @@ class Result:
 
     status: Status
     message: str
-    # Metres driven, and those plus the robot's penalties.
+    # Metres driven, and those plus all prices and penalties.
     length: float
     cost: float
+    # The metres at the path's beginning that lead out of an overlap.
+    escaped: float
     # The size of the search tree or graph.
     vertices: int
     # The guide that was consulted, or "none".
@@ -46,13 +38,16 @@ class Result:
     # The search's edges as rows of x, y, x, y, if the planner was made with `keep_tree`.
     tree: NDArray[np.float64] | None = field(repr=False)
 
-    _world: Map = field(repr=False)
+    _scene: Scene = field(repr=False)
     # The path in cells.
     _path: Path | None = field(repr=False)
     # The caller's own start and, if the path ends on it, goal, so that converting them loses nothing.
     _ends: tuple[tuple[float, ...], tuple[float, ...]] = field(repr=False)
     _region: Region | None = field(repr=False)
-    _turning_radius: float | None = field(default=None, repr=False)
+
+    @property
+    def robot(self) -> Robot:
+        return self._scene.robot
 
     @cached_property
     def segments(self) -> NDArray[np.float64]:
@@ -60,9 +55,9 @@ class Result:
         if self._path is None:
             return np.empty((0, COLUMNS))
         segments = merge_segments(self._path).copy()
-        segments[:, :DISTANCE] = self._world.to_world(segments[:, :DISTANCE])
+        segments[:, :DISTANCE] = self._scene.world.to_world(segments[:, :DISTANCE])
         segments[:, YAW] = wrap_angles(segments[:, YAW])
-        segments[:, DISTANCE] *= self._world.resolution
+        segments[:, DISTANCE] *= self._scene.world.resolution
         return segments
 
     @cached_property
@@ -74,8 +69,7 @@ class Result:
         poses = np.zeros((len(self.segments) + 1, 3))
         poses[:-1] = self.segments[:, :DISTANCE]
         if len(self.segments):
-            x, y, yaw, distance, turn = self.segments[-1].tolist()
-            poses[-1] = advance((x, y, yaw), distance, turn)
+            poses[-1] = end_of(self.segments)
             poses[-1, YAW] = wrap_angles(poses[-1, YAW])
         poses[0, : len(start)] = start
         poses[-1, : len(goal)] = goal
@@ -101,7 +95,9 @@ class Result:
             require_number("step", step, positive=True),
             require_number("angle_step", angle_step, positive=True),
         )
-        poses = np.vstack([poses_along(self.segments, step, angle_step), self.waypoints[-1:]])
+        poses = np.vstack(
+            [split_segments(self.segments, step, angle_step)[0][:, :DISTANCE], self.waypoints[-1:]]
+        )
         poses[:1] = self.waypoints[:1]
         return poses
 
@@ -112,33 +108,56 @@ class Result:
         """
         if self._path is None:
             return np.empty((0, 3))
-        if self._turning_radius is None:
+        if self.robot.turning_radius is None:
             raise InputError("only a car has speed and steering controls; read this robot's segments instead")
-        wheelbase = usual_wheelbase(self._turning_radius) if wheelbase is None else wheelbase
+        wheelbase = usual_wheelbase(self.robot.turning_radius) if wheelbase is None else wheelbase
         return bicycle_controls(
             self.segments,
             require_number("speed", speed, positive=True),
             require_number("wheelbase", wheelbase, positive=True),
         )
 
+    def samples(self, step: float, angle_step: float = math.radians(5)) -> NDArray[np.float64]:
+        """Return rows of x, y, yaw, metres along, curvature and direction, for a controller to follow.
+
+        They are evenly spaced, at most `step` apart, between the places where the robot must stop: sharp
+        corners, cusps and turns on the spot. Curvature and direction hold for the way to the next row.
+        """
+        step = require_number("step", step, positive=True)
+        samples = even_samples(self.segments, step, require_number("angle_step", angle_step, positive=True))
+        if self._path is None:
+            return samples
+        return np.vstack([samples, (*self.waypoints[-1], self.length, 0.0, 0.0)])
+
+    @cached_property
+    def clearance(self) -> float:
+        """The least distance in metres between the robot and a blocked cell, anywhere along the path."""
+        if self._path is None:
+            return math.nan
+        world = self._scene.world
+        standing = np.array([(*world.to_grid(self.waypoints[0]), 0.0, 0.0)])
+        return (
+            least_clearance(self._scene.space, self._path if len(self._path) else standing) * world.resolution
+        )
+
     @cached_property
     def probabilities(self) -> NDArray[np.float32] | None:
         """The guide's probability at each cell."""
         return self._region and self._region.spread_over_cells(
-            self._region.focus.probability, self._world.shape
+            self._region.focus.probability, self._scene.world.shape
         )
 
     @cached_property
     def region(self) -> NDArray[np.bool_] | None:
         """The cells that the guide proposed, with the start and goal patches, before any widening."""
         return self._region and self._region.spread_over_cells(
-            self._region.focus.probability >= THRESHOLD, self._world.shape
+            self._region.focus.probability >= THRESHOLD, self._scene.world.shape
         )
 
     @cached_property
     def headings(self) -> NDArray[np.float64]:
         """The poses that the guide proposed, one for each anchor of the region that has a heading."""
-        return self._world.to_world(self._region.proposed_poses() if self._region else np.empty((0, 3)))
+        return self._scene.world.to_world(self._region.proposed_poses() if self._region else np.empty((0, 3)))
 
     @cached_property
     def explored(self) -> bool:

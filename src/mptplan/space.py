@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from mptplan.collision.disc import Obstacles, line_is_free
 from mptplan.collision.fence import Fence, line_is_inside, segment_is_inside
-from mptplan.collision.shape import Shape
-from mptplan.collision.sweep import segment_is_free
+from mptplan.collision.shape import Shape, grown
+from mptplan.collision.sweep import pose_is_free, segment_is_free
 from mptplan.jit import kernel, large_routine, routine
 from mptplan.motion.models import Motion, append_edge, segment_cost
 from mptplan.motion.segments import DISTANCE, TURN, Path, Pose, start_of
@@ -100,3 +100,20 @@ def path_is_inside(fence: Fence, path: Path) -> bool:
         if not segment_is_inside(fence, start_of(path, index), path[index, DISTANCE], path[index, TURN]):
             return False
     return True
+
+
+@kernel
+def path_is_free(space: Space, path: Path) -> bool:
+    """Check a path whose first pose is not known to be free."""
+    stands = len(path) == 0 or pose_is_free(space.obstacles, space.shape, start_of(path, 0))
+    return stands and can_follow(space, path, 0, len(path))
+
+
+def least_clearance(space: Space, path: Path) -> float:
+    """Return by how much the robot could grow and still follow a path, to a thousandth of a cell."""
+    fits, fails = 0.0, math.inf
+    while fails - fits > 1e-3:
+        margin = min(2 * fits + 1, (fits + fails) / 2)
+        free = path_is_free(space._replace(shape=grown(space.shape, margin)), path)
+        fits, fails = (margin, fails) if free else (fits, margin)
+    return fits

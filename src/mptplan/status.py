@@ -12,3 +12,15 @@ class Status(StrEnum):
     GOAL_OUTSIDE = "goal_outside"
     START_BLOCKED = "start_blocked"
     GOAL_BLOCKED = "goal_blocked"
+
+
+MESSAGES = {
+    Status.SOLVED: "found a path",
+    Status.NO_PATH: "walls, or gaps too narrow for the robot, part the start from the goal",
+    Status.TIMEOUT: "the search found no path, but could not prove that there is none",
+    Status.CANCELLED: "the caller cancelled the search",
+    Status.START_OUTSIDE: "the start lies outside the map",
+    Status.GOAL_OUTSIDE: "the goal lies outside the map",
+    Status.START_BLOCKED: "at the start the robot overlaps an obstacle, unknown space or the map's edge",
+    Status.GOAL_BLOCKED: "at the goal the robot overlaps an obstacle, unknown space or the map's edge",
+}

@@ -11,6 +11,7 @@ from itertools import islice
 
 import numpy as np
 
+from mptplan.collision.sweep import pose_is_free
 from mptplan.ends import settle_ends
 from mptplan.guides.geodesic import GeodesicGuide
 from mptplan.guides.proposal import Query
@@ -23,7 +24,7 @@ from mptplan.search.algorithms import LEARNED, make_algorithm
 from mptplan.search.bins import new_bins, with_room
 from mptplan.search.dice import new_dice
 from mptplan.search.task import Task, path_through
-from mptplan.space import path_is_inside
+from mptplan.space import path_is_free, path_is_inside
 
 PAUSES = 40
 # On the toy, auto never falls back on sampling, and a learned planner may find no path to tighten.
@@ -56,4 +57,6 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
     # The proofs need a goal to flood from that has no way out.
     prove_at_once(task)
     next(floods(dataclasses.replace(task, wish=(20.5, 2.0, math.pi / 2))), None)
+    path_is_free(scene.space, np.empty((0, 5)))
+    pose_is_free(scene.obstacles, scene.shape, wish)
     with_room(new_bins(2), 2)

@@ -47,3 +47,12 @@ def shape_in_cells(robot: Robot, resolution: float) -> Shape:
     return Shape(
         outline, hairline, probes, spacing / 2, swing, core_x, core_y, max(core_radius, hairline), hairline
     )
+
+
+def grown(shape: Shape, margin: float) -> Shape:
+    """Return a shape that is larger all round by a margin, or smaller by one well within its core."""
+    if margin >= 0.0 or not shape.swing:
+        return shape._replace(radius=shape.radius + margin, core_radius=shape.core_radius + margin)
+    outline = polygon.shrink(shape.outline, -margin)
+    probes = polygon.outline_points(outline, 2 * shape.probe_radius)
+    return shape._replace(outline=outline, probes=probes, core_radius=shape.core_radius + margin)

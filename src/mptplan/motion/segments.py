@@ -42,6 +42,11 @@ def start_of(path: Path, index: int) -> Pose:
     return path[index, X], path[index, Y], path[index, YAW]
 
 
+def end_of(path: Path) -> Pose:
+    x, y, yaw, distance, turn = path[-1].tolist()
+    return advance((x, y, yaw), distance, turn)
+
+
 @routine
 def pose_along(path: Path, index: int, share: float) -> Pose:
     """Return the pose after a share of one segment."""

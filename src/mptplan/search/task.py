@@ -55,6 +55,11 @@ class Task:
         """Whether there is a path, and no target that it misses."""
         return self.path is not None and (self.target_length is None or self.length <= self.target_length)
 
+    @property
+    def ends_on_wish(self) -> bool:
+        """A goal that touches a wall is moved off it by a few hairlines, which is still on it."""
+        return self.exact and math.dist(self.query.goal[:2], self.wish[:2]) < 20 * self.space.shape.hairline
+
     def focus(self, threshold: float = THRESHOLD) -> Focus:
         """Return where to search: the region, widened to `threshold` and until it joins both ends."""
         if self.region is None:

@@ -1,0 +1,55 @@
+"""The checked arguments of one call, and its clock. Lengths are in cells."""
+
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from mptplan.errors import InputError
+from mptplan.motion.segments import Path
+from mptplan.search.dice import Dice
+
+Coordinates = Sequence[float] | np.ndarray
+
+
+@dataclass(slots=True)
+class Request:
+    deadline: float
+    most_vertices: float
+    cancel: threading.Event | None
+    dice: Dice
+    tolerance: float
+    yaw_tolerance: float
+    target_length: float | None
+    previous: Path | None
+    escape: float
+    corner_radius: float
+    # Summed over the legs.
+    vertices: int = 0
+    guide_seconds: float = 0.0
+    search_seconds: float = 0.0
+
+    @property
+    def cancelled(self) -> bool:
+        return self.cancel is not None and self.cancel.is_set()
+
+    def is_over(self, new_vertices: int = 0) -> bool:
+        return (
+            self.vertices + new_vertices > self.most_vertices
+            or perf_counter() > self.deadline
+            or self.cancelled
+        )
+
+
+def read_pose(name: str, pose: Coordinates, needs_yaw: bool = False) -> tuple[float, ...]:
+    try:
+        values = () if isinstance(pose, (str, bytes)) else tuple(map(float, pose))
+    except (TypeError, ValueError, OverflowError):
+        values = ()
+    if not (2 + needs_yaw <= len(values) <= 3 and math.isfinite(sum(values))):
+        form = "(x, y, yaw), because this robot has a heading" if needs_yaw else "(x, y) or (x, y, yaw)"
+        raise InputError(f"{name} is {pose!r}; give finite numbers {form}")
+    return values
