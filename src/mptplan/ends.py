@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan.collision.shape import is_point
 from mptplan.collision.sweep import core_centre, pose_is_free
 from mptplan.guides.proposal import Query
 from mptplan.jit import kernel, routine
@@ -19,6 +20,9 @@ from mptplan.status import Status
 
 # How many headings a footprint tries at a goal that leaves its heading open.
 HEADINGS = 360
+# How many headings it tries to either side of a goal's own, within the yaw tolerance.
+STAND_IN_TURNS = 16
+ANY_COMPONENT = -1
 
 
 def settle_ends(
@@ -38,15 +42,12 @@ def settle_ends(
                 return query
             queries.append(query)
     start, start_core = starts[0]
-    entry = scene.entries(start_core, start_core)[0]
-    if (
-        tolerance
-        and entry[0] >= 0
-        and (near := _stand_in(scene, wish, tolerance, scene.roadmap.components[0].item(entry[0])))
-    ):
+    piece = scene.entries(start_core, start_core)[0][0]
+    component = scene.roadmap.components[0].item(piece) if piece >= 0 else ANY_COMPONENT
+    if piece >= 0 and (near := _stand_in(scene, wish, tolerance, yaw_tolerance, component)):
         return Query(scene, start, near[0], *scene.entries(start_core, near[1]))
     if not goals:
-        if not (tolerance and (near := _stand_in(scene, wish, tolerance, -1))):
+        if not (near := _stand_in(scene, wish, tolerance, yaw_tolerance, ANY_COMPONENT)):
             return Status.GOAL_BLOCKED if _on_map(scene, wish) else Status.GOAL_OUTSIDE
         queries.append(Query(scene, start, near[0], *scene.entries(start_core, near[1])))
     # Unless the last heading is fixed, the core can end anywhere round the origin.
@@ -67,7 +68,7 @@ def stands_free(scene: Scene, pose: Pose) -> bool:
 def _on_map(scene: Scene, pose: Pose) -> bool:
     """A footprint's origin may lie outside its outline, and so off the map."""
     rows, cols = scene.blocked.shape
-    margin = 10 * scene.shape.hairline
+    margin = 11 * scene.shape.hairline
     if -margin <= pose[0] <= cols + margin and -margin <= pose[1] <= rows + margin:
         return True
     return abs(pose[0]) + abs(pose[1]) < 1e6 and _free_core(scene.space, pose)[0]
@@ -82,16 +83,31 @@ def _free_versions(scene: Scene, pose: Pose) -> Iterator[tuple[Pose, Point]]:
     free, x, y = _free_core(scene.space, pose)
     if free:
         yield pose, (x, y)
-    elif not scene.shape.swing and scene.shape.radius < 10 * scene.shape.hairline:
-        nudge = scene.shape.radius + 2 * scene.shape.hairline
-        for dx, dy in ((nudge, nudge), (-nudge, -nudge), (nudge, -nudge), (-nudge, nudge)):
-            moved = pose[0] + dx, pose[1] + dy, pose[2]
-            if _free_core(scene.space, moved)[0]:
-                yield moved, moved[:2]
+    elif is_point(scene.shape):
+        for hairlines in (2, 11):
+            nudge = scene.shape.radius + hairlines * scene.shape.hairline
+            moves = (nudge, nudge), (-nudge, -nudge), (nudge, -nudge), (-nudge, nudge)
+            poses = [(pose[0] + dx, pose[1] + dy, pose[2]) for dx, dy in moves]
+            if sides := [moved for moved in poses if _free_core(scene.space, moved)[0]]:
+                yield from ((moved, moved[:2]) for moved in sides)
+                return
 
 
-def _stand_in(scene: Scene, wish: Pose, tolerance: float, component: int) -> tuple[Pose, Point] | None:
-    """Return the free pose nearest `wish` within tolerance, in a component or in any for -1."""
+def _stand_in(
+    scene: Scene, wish: Pose, tolerance: float, yaw_tolerance: float, component: int
+) -> tuple[Pose, Point] | None:
+    """Return a free pose of a component within the tolerances, turned from `wish` as little as may be."""
+    turns = [0.0]
+    if scene.shape.swing and yaw_tolerance and not math.isnan(wish[2]):
+        sizes = np.linspace(0, min(yaw_tolerance * (1 - 1e-9), math.pi), STAND_IN_TURNS + 1)[1:].tolist()
+        turns += [side * size for size in sizes for side in (1, -1)]
+    elif not tolerance:
+        return None
+    poses = (_nearest_pose(scene, (wish[0], wish[1], wish[2] + turn), tolerance, component) for turn in turns)
+    return next(filter(None, poses), None)
+
+
+def _nearest_pose(scene: Scene, wish: Pose, tolerance: float, component: int) -> tuple[Pose, Point] | None:
     roadmap, found = scene.roadmap, np.empty(2)
     # A centre a little beyond the tolerance may lead to a free position within it.
     if not _nearest_cell(
@@ -104,7 +120,7 @@ def _stand_in(scene: Scene, wish: Pose, tolerance: float, component: int) -> tup
     pose = x + (wish[0] - x) * share, y + (wish[1] - y) * share, wish[2]
     free, core_x, core_y = _free_core(scene.space, pose)
     piece = scene.entries((core_x, core_y), (core_x, core_y))[0][0]
-    if free and piece >= 0 and component in (-1, roadmap.components[0].item(piece)):
+    if free and piece >= 0 and component in (ANY_COMPONENT, roadmap.components[0].item(piece)):
         return pose, (core_x, core_y)
     return None
 
@@ -141,7 +157,7 @@ def _nearest_cell(
     standing: bool,
     found: NDArray[np.float64],
 ) -> bool:
-    """Find the cell of a component, or of any for -1, whose square comes nearest `wish` within reach.
+    """Find the cell of a component whose square comes nearest `wish` within reach.
 
     With `standing` the robot must be free with its core on the cell's centre, and its origin is found.
     """
@@ -154,7 +170,9 @@ def _nearest_cell(
                 continue
             tile = tile_row * cols + tile_col
             for piece in range(pieces.first[tile], pieces.first[tile + 1]):
-                for bit in range(TILE * TILE if component < 0 or component == labels[piece] else 0):
+                for bit in range(
+                    TILE * TILE if component == ANY_COMPONENT or component == labels[piece] else 0
+                ):
                     col, row = tile_col * TILE + bit % TILE, tile_row * TILE + bit // TILE
                     gap = _gap(x, y, col, row, 1)
                     if not (pieces.boards[piece] >> bit) & 1 or gap > reach:

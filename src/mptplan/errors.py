@@ -15,10 +15,12 @@ class InputError(ValueError):
 def require_number(name: str, value: object, *, positive: bool = False) -> float:
     """Return `value` as a finite float that is at least zero, or above zero if `positive`."""
     if isinstance(value, (float, int, Real)) and not isinstance(value, bool):
-        number = float(value)
-        if math.isfinite(number) and (number > 0 if positive else number >= 0):
+        number = float(value) if abs(value) < 1e308 else math.inf
+        if number < math.inf and (number > 0 if positive else number >= 0):
             return number
-    raise InputError(f"{name} is {value!r}; give a finite number {'above 0' if positive else 'of 0 or more'}")
+    raise InputError(
+        f"{name} is {value!r:.80}; give a finite number {'above 0' if positive else 'of 0 or more'}"
+    )
 
 
 def require_count(name: str, value: object, *, least: int = 0) -> int:

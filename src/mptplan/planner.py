@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from time import perf_counter
@@ -70,9 +70,16 @@ class Planner:
         require_suited(require_choice("algorithm", algorithm, ALGORITHM_NAMES), robot)
         self.robot, self.algorithm, self._keep_tree = robot, algorithm, keep_tree
         scene = Scene.prepare(world, robot, bool(allow_unknown), costs)
-        chosen, search = make_guide(guide, scene, algorithm, model), make_algorithm(algorithm, scene, model)
-        compile_for(robot, algorithm, guided=chosen is not None)
-        self._method = Method(scene, chosen, search, bool(tighten), bool(explore), bool(use_headings))
+        self._method_for = lambda scene: Method(
+            scene,
+            make_guide(guide, scene, algorithm, model),
+            make_algorithm(algorithm, scene, model),
+            bool(tighten),
+            bool(explore),
+            bool(use_headings),
+        )
+        self._method = self._method_for(scene)
+        compile_for(robot, algorithm, guided=self._method.guide is not None)
         self._updating = threading.Lock()
 
     @property
@@ -84,10 +91,10 @@ class Planner:
         return self.scene.world
 
     def update(self, world: Map) -> None:
-        """Plan on another map from now on, preparing only round what differs. Calls under way finish on theirs."""
+        """Switch to another map, preparing only round what differs. Calls under way finish on theirs."""
         require_kind("world", world, Map, "from load_map or Map.from_array")
         with self._updating:
-            self._method = self._method._replace(scene=self.scene.updated(world))
+            self._method = self._method_for(self.scene.updated(world))
 
     def plan(
         self,
@@ -158,6 +165,9 @@ class Planner:
 
         threads = os.cpu_count() or 1 if threads is None else require_count("threads", threads, least=1)
         pairs = list(queries)
+        for pair in pairs:
+            if not isinstance(pair, Sized) or len(pair) != 2:
+                raise InputError(f"a query is {pair!r}; give (start, goal) pairs")
         with ThreadPoolExecutor(threads) as pool:
             try:
                 results = pool.map(lambda pair: self.plan(*pair, **options), pairs)
@@ -174,7 +184,7 @@ class Planner:
         return result.status is Status.SOLVED and stands_free(scene, scene.world.to_grid(result.waypoints[0]))
 
     def blocked_poses(self, poses: Iterable[Coordinates]) -> NDArray[np.intp]:
-        """Return the indices of the poses at which the robot is not free. Motion between them is not checked."""
+        """Return the indices of the poses at which the robot is not free. Motion is not checked."""
         scene, needs_yaw = self.scene, self.robot.footprint is not None
         cells = (scene.world.to_grid(read_pose("a pose", pose, needs_yaw)) for pose in poses)
         return np.flatnonzero([not stands_free(scene, pose) for pose in cells])

@@ -5,27 +5,28 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from mptsurvey.collision.capsule import pack_cells
-from mptsurvey.collision.clearance import Clearance, measure_clearance, possible_cells
-from mptsurvey.collision.disc import Obstacles
-from mptsurvey.collision.fence import NO_FENCE
-from mptsurvey.collision.shape import Shape, shape_in_cells
-from mptsurvey.errors import InputError
-from mptsurvey.maps import Map
-from mptsurvey.motion.models import motion_in_cells
-from mptsurvey.prices import NO_PRICES, Prices
-from mptsurvey.roadmap.access import Entry, Point, find_entries
-from mptsurvey.roadmap.pyramid import Roadmap, build_roadmap
-from mptsurvey.roadmap.tiles import TILE, Boards, pack_tiles
-from mptsurvey.robot import Robot
-from mptsurvey.space import Space
 from numpy.typing import NDArray
 
+from mptplan.collision.capsule import pack_cells
+from mptplan.collision.clearance import Clearance, measure_clearance, possible_cells
+from mptplan.collision.disc import Obstacles
+from mptplan.collision.fence import NO_FENCE
+from mptplan.collision.shape import Shape, shape_in_cells
 from mptplan.costs import Costs, Window
+from mptplan.errors import InputError
+from mptplan.maps import Map
+from mptplan.motion.models import motion_in_cells
+from mptplan.prices import NO_PRICES, Prices
+from mptplan.roadmap.access import Entry, Point, find_entries
 from mptplan.roadmap.components import Components, label_components
+from mptplan.roadmap.pyramid import Roadmap, build_roadmap
+from mptplan.roadmap.tiles import TILE, Boards, pack_tiles
+from mptplan.robot import Robot
+from mptplan.space import Space
 
 # The most cells that a robot may reach from its origin, and that a preferred clearance may add.
 MAX_REACH = 480
+MAX_TURNING = 100_000
 # Clearance is measured this many cells beyond the robot. More would lengthen strides and preparation.
 STRIDE = 24
 NO_COSTS = Costs()
@@ -62,15 +63,19 @@ class Scene:
         for name, metres in (("the robot's reach", _reach(robot)), ("clearance", costs.clearance)):
             if metres > MAX_REACH * world.resolution:
                 raise InputError(
-                    f"{name} is {metres / world.resolution:.0f} cells, and the limit is {MAX_REACH}; give it in "
-                    "metres, or use a coarser map"
+                    f"{name} is {metres / world.resolution:.0f} cells, and the limit is {MAX_REACH}; "
+                    "give it in metres, or use a coarser map"
                 )
+        if (robot.turning_radius or 0) > MAX_TURNING * world.resolution:
+            raise InputError(
+                f"turning_radius is {robot.turning_radius}; give at most {MAX_TURNING:,} cells' worth"
+            )
         shape, blocked = shape_in_cells(robot, world.resolution), costs.blocked_cells(world, allow_unknown)
         survey = _Survey(world, robot, allow_unknown, costs, blocked, shape)
         return survey.scene(survey.layers(np.s_[0 : world.shape[0], 0 : world.shape[1]]))
 
     def updated(self, world: Map) -> "Scene":
-        """Return the scene that `prepare` would give for another map, measuring only round what differs."""
+        """Return what `prepare` would for another map, measuring only round what differs."""
         old, costs = self.world, self.costs
         same_frame = (world.shape, world.resolution, world.origin) == (old.shape, old.resolution, old.origin)
         if not same_frame or (world.costs is None) != (old.costs is None):

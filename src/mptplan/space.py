@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mptplan.collision.disc import Obstacles, line_is_free
 from mptplan.collision.fence import Fence, line_is_inside, segment_is_inside
-from mptplan.collision.shape import Shape, grown
+from mptplan.collision.shape import Shape, grown, is_point
 from mptplan.collision.sweep import pose_is_free, segment_is_free
 from mptplan.jit import kernel, large_routine, routine
 from mptplan.motion.models import Motion, append_edge, segment_cost
@@ -83,6 +83,25 @@ def join_poses(space: Space, poses: Path, path: Path) -> int:
     for index in range(len(poses) - 1):
         count = append_edge(space.motion, start_of(poses, index), start_of(poses, index + 1), path, count)
     return count if can_follow(space, path, 0, count) else -1
+
+
+@kernel
+def join_directly(space: Space, start: Pose, goal: Pose, edge: Path) -> int:
+    """Write the one edge from start to goal. Return its segment count, or -1 if it is blocked.
+
+    A point is a hairline wide, so a line that only touches obstacles is tried a little to either side.
+    """
+    dx, dy = goal[0] - start[0], goal[1] - start[1]
+    nudge = 2.0 * (space.shape.radius + space.shape.hairline) / max(math.hypot(dx, dy), 1e-3)
+    for attempt in range(3 if is_point(space.shape) else 1):
+        shift = (0.0, nudge, -nudge)[attempt]
+        first = start[0] - shift * dy, start[1] + shift * dx, start[2]
+        count = append_edge(
+            space.motion, first, (goal[0] - shift * dy, goal[1] + shift * dx, goal[2]), edge, 0
+        )
+        if can_follow(space, edge, 0, count):
+            return count
+    return -1
 
 
 @kernel

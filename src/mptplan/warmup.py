@@ -18,13 +18,14 @@ from mptplan.guides.proposal import Query
 from mptplan.guides.region import Region
 from mptplan.maps import Map
 from mptplan.proofs.boxed import floods, prove_at_once
+from mptplan.roadmap.tiles import piece_at
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
 from mptplan.search.algorithms import LEARNED, make_algorithm
 from mptplan.search.bins import new_bins, with_room
 from mptplan.search.dice import new_dice
 from mptplan.search.task import Task, path_through
-from mptplan.space import path_is_free, path_is_inside
+from mptplan.space import join_directly, path_is_free, path_is_inside
 
 PAUSES = 40
 # On the toy, auto never falls back on sampling, and a learned planner may find no path to tighten.
@@ -59,4 +60,6 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
     next(floods(dataclasses.replace(task, wish=(20.5, 2.0, math.pi / 2))), None)
     path_is_free(scene.space, np.empty((0, 5)))
     pose_is_free(scene.obstacles, scene.shape, wish)
+    join_directly(scene.space, wish, wish, np.empty((5, 5)))
+    piece_at(scene.roadmap.pieces, 0, 0)
     with_room(new_bins(2), 2)

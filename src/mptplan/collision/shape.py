@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan import polygon
+from mptplan.jit import routine
 from mptplan.robot import Robot
 
 # Shapes are shrunk by this many metres, so that touching is free and every contact is a collision.
-SLACK = 5e-9
+SLACK = 9.9e-9
 MOST_PROBES = 48
 
 
@@ -47,6 +48,11 @@ def shape_in_cells(robot: Robot, resolution: float) -> Shape:
     return Shape(
         outline, hairline, probes, spacing / 2, swing, core_x, core_y, max(core_radius, hairline), hairline
     )
+
+
+@routine
+def is_point(shape: Shape) -> bool:
+    return shape.swing == 0.0 and shape.radius < 10 * shape.hairline
 
 
 def grown(shape: Shape, margin: float) -> Shape:

@@ -1,6 +1,7 @@
 """A guide's proposal made ready for search: with patches at both ends, and widened until it joins them."""
 
 import math
+import operator
 from functools import cached_property
 from typing import TypeVar
 
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 
 from mptplan.collision.capsule import pack_cells
 from mptplan.collision.fence import Fence
-from mptplan.errors import InputError
+from mptplan.errors import InputError, require_kind
 from mptplan.guides.proposal import Proposal, Query
 from mptplan.heap import pop, push
 from mptplan.jit import kernel
+from mptplan.maps.grid import MAX_SIDE
 from mptplan.roadmap.focus import NO_HEADINGS, Focus, node_probability
 from mptplan.roadmap.pyramid import Level
 from mptplan.roadmap.tiles import TILE
@@ -24,11 +26,11 @@ Value = TypeVar("Value", bound=np.generic)
 THRESHOLD = 0.5
 # The anchors within this many cells of either end always belong to the region.
 END_PATCH = 6
+PROPOSAL_FORM = "give a 2-D array, a whole patch of 1 or more, and a whole row and col on the map"
 
 
 class Region:
     def __init__(self, proposal: Proposal, query: Query, use_headings: bool = True) -> None:
-        """The region copies what it needs, so a result that keeps it keeps no prepared map alive."""
         probability, patch, row, col, headings = _checked(proposal)
         ends = [
             [
@@ -93,19 +95,21 @@ class Region:
 
 
 def _checked(proposal: Proposal) -> Proposal:
-    if not isinstance(proposal, Proposal):
-        raise InputError(f"the guide returned a {type(proposal).__name__}; return an mptplan.Proposal")
-    probability = np.asarray(proposal.probability, np.float32)
-    if probability.ndim != 2 or proposal.patch < 1:
+    require_kind("the guide's answer", proposal, Proposal, "from mptplan")
+    try:
+        probability = np.asarray(proposal.probability, np.float32)
+        patch, row, col = map(operator.index, proposal[1:4])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the guide's proposal is malformed ({error}); {PROPOSAL_FORM}") from error
+    if probability.ndim != 2 or patch < 1 or max(patch, abs(row), abs(col)) > MAX_SIDE:
         raise InputError(
-            f"the guide proposed shape {probability.shape} and patch {proposal.patch}; give a 2-D array and a "
-            "patch of 1 or more"
+            f"the guide proposed shape {probability.shape} and patch {patch} at {row, col}; {PROPOSAL_FORM}"
         )
     if proposal.headings is not None and np.shape(proposal.headings) != (*probability.shape, 2):
         raise InputError(
             f"the guide's headings have shape {np.shape(proposal.headings)}; give {(*probability.shape, 2)}"
         )
-    return Proposal(probability, int(proposal.patch), int(proposal.row), int(proposal.col), proposal.headings)
+    return Proposal(probability, patch, row, col, proposal.headings)
 
 
 @kernel

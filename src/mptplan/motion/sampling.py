@@ -71,7 +71,7 @@ def _steps(
 
 
 def _divide(counts: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Cut each item into its count of parts. Return each part's item, and the share of it that comes first."""
+    """Cut each item into its count of parts. Return each part's item, and where in it the part begins."""
     items = np.arange(len(counts)).repeat(counts)
     return items, (np.arange(len(items)) - (counts.cumsum() - counts)[items]) / counts[items]
 

@@ -46,7 +46,7 @@ def prove_at_once(task: Task) -> bool:
     space = task.space
     if space.motion.kind != DUBINS or (radius := _radius_about_origin(task)) is None:
         return False
-    apart = math.dist(task.query.start[:2], task.wish[:2]) - task.tolerance - 20 * space.shape.hairline
+    apart = math.dist(task.query.start[:2], task.wish[:2]) - task.tolerance - 40 * space.shape.hairline
     for end in _ends(task):
         exact = not (end.tolerance or end.yaw_tolerance)
         if exact and trumpet_depth(space.obstacles, radius, space.motion.turning, end.pose, end.time) < apart:

@@ -58,7 +58,9 @@ class Task:
     @property
     def ends_on_wish(self) -> bool:
         """A goal that touches a wall is moved off it by a few hairlines, which is still on it."""
-        return self.exact and math.dist(self.query.goal[:2], self.wish[:2]) < 20 * self.space.shape.hairline
+        turned = abs(self.query.goal[2] - self.wish[2]) > 0
+        moved = math.dist(self.query.goal[:2], self.wish[:2]) > 40 * self.space.shape.hairline
+        return self.exact and not (turned or moved)
 
     def focus(self, threshold: float = THRESHOLD) -> Focus:
         """Return where to search: the region, widened to `threshold` and until it joins both ends."""

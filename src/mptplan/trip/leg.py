@@ -9,13 +9,14 @@ import numpy as np
 from mptplan.ends import settle_ends
 from mptplan.guides.proposal import Guide
 from mptplan.guides.region import Region
-from mptplan.motion.segments import Path, Pose
+from mptplan.motion.models import EDGE_SEGMENTS
+from mptplan.motion.segments import COLUMNS, Path, Pose
 from mptplan.prices import NO_PRICES
 from mptplan.proofs.boxed import prove_at_once, with_proofs
 from mptplan.scene import Scene
 from mptplan.search.algorithms import Algorithm
-from mptplan.search.task import Steps, Task, path_through
-from mptplan.space import measure_path
+from mptplan.search.task import Steps, Task
+from mptplan.space import join_directly, measure_path
 from mptplan.status import Status
 from mptplan.trip.request import Request
 from mptplan.trip.reuse import rejoin
@@ -50,7 +51,9 @@ def plan_leg(method: Method, request: Request, start: Pose, wish: Pose) -> Task 
         request.target_length,
     )
     task.explore, task.tighten = method.explore, method.tighten
-    direct = path_through(task.space, np.array((query.start, query.goal)))
+    edge = np.empty((EDGE_SEGMENTS, COLUMNS))
+    count = join_directly(task.space, query.start, query.goal, edge)
+    direct = edge[:count] if count >= 0 else None
     if direct is not None and not _pays_prices(task, direct):
         task.consider(direct)
     elif not (prove_at_once(task) or request.cancelled):

@@ -1,0 +1,131 @@
+import math
+
+import numpy as np
+import pytest
+from scenes import (
+    BOX,
+    CELL,
+    FOOTPRINTS,
+    WALL_GOAL,
+    WALL_START,
+    assert_sound,
+    cells_with,
+    clutter,
+    every_algorithm,
+    every_guide,
+    every_motion,
+    make_robot,
+    map_with,
+    random_poses,
+    solve,
+    wall_map,
+)
+
+from mptplan import Costs, InputError, Map, Planner, Robot
+
+BLOCK = (4, 6, 4, 6)
+
+
+def passes_above(result):
+    poses = result.poses(0.05)
+    return poses[np.abs(poses[:, 0] - 5).argmin(), 1] > 5
+
+
+@every_guide
+@every_algorithm
+def test_replans_keep_to_one_of_two_equal_routes(guide, algorithm):
+    planner, previous, sides = Planner(map_with(BLOCK), Robot(radius=0), guide, algorithm), None, set()
+    for replan in range(20):
+        previous = solve(planner, (1, (5.01, 4.99)[replan % 2]), (9, 5), previous=previous, seed=replan)
+        sides.add(passes_above(previous))
+    assert len(sides) == 1
+
+
+@every_motion
+def test_a_route_is_kept_from_a_start_that_favours_the_other_a_little(motion):
+    planner = Planner(map_with(BLOCK), make_robot(motion, radius=0.2))
+    first = solve(planner, (1, 5.2, 0), (9, 5, 0))
+    assert passes_above(first)
+    assert not passes_above(solve(planner, (1.2, 4.7, 0), (9, 5, 0)))
+    assert passes_above(solve(planner, (1.2, 4.7, 0), (9, 5, 0), previous=first))
+
+
+def test_a_route_is_dropped_once_blocked_or_clearly_beaten():
+    planner = Planner(map_with(BLOCK), Robot(radius=0.2))
+    above = solve(planner, (1, 5.2), (9, 5))
+    assert planner.is_valid(above)
+    planner.update(map_with(BLOCK, (4, 6, 6, 10), (4, 6, 1, 4)))
+    assert not planner.is_valid(above)
+    detour = solve(planner, (1, 5.2), (9, 5), previous=above)
+    assert not passes_above(detour)
+    planner.update(map_with((4, 6, 1, 6)))
+    assert planner.is_valid(detour)
+    assert passes_above(solve(planner, (1, 5.2), (9, 5), previous=detour))
+
+
+def test_a_previous_route_carries_over_to_a_map_in_another_frame():
+    above = solve(Planner(map_with(BLOCK), Robot(radius=0.2)), (1, 5.2), (9, 5))
+    shifted = Map.from_array(cells_with((5, 7, 6, 8), size=(12, 12)), CELL, (-1, -2, 0))
+    assert passes_above(solve(Planner(shifted, Robot(radius=0.2)), (1, 4.8), (9, 5), previous=above))
+
+
+def test_a_previous_route_of_another_motion_is_refused():
+    lines = solve(Planner(wall_map(), Robot(radius=0.2)), WALL_START, WALL_GOAL)
+    with pytest.raises(InputError, match="another motion"):
+        Planner(wall_map(), make_robot("dubins", radius=0.2)).plan(WALL_START, WALL_GOAL, previous=lines)
+
+
+@pytest.mark.parametrize("guide", ["none", "mpt"])
+@pytest.mark.parametrize("costs", [Costs(), Costs(clearance=1.5, unknown_weight=1)], ids=["plain", "priced"])
+@pytest.mark.parametrize(
+    "robot", [Robot(radius=0.13), make_robot("reeds-shepp", footprint=FOOTPRINTS["box"])]
+)
+def test_an_updated_map_plans_exactly_as_a_fresh_one(robot, costs, guide):
+    rng, shape = np.random.default_rng(0), (203, 301)
+    values = np.where(clutter(rng, shape, 40), 254, 0)
+    options = {"guide": guide, "costs": costs, "allow_unknown": True}
+    updated = Planner(Map.from_costmap(values, CELL), robot, **options)
+    for _ in range(8):
+        (row, col), (rows, cols) = rng.integers(shape), rng.integers(0, 40, 2)
+        values[row : row + rows, col : col + cols] = rng.choice([0, 254, 254, 255, 90])
+        updated.update(Map.from_costmap(values, CELL))
+        fresh = Planner(updated.world, robot, **options)
+        assert np.array_equal(updated.scene.obstacles.clearance, fresh.scene.obstacles.clearance)
+        assert np.array_equal(updated.scene.space.prices, fresh.scene.space.prices)
+        assert np.array_equal(updated.scene.possible.labels, fresh.scene.possible.labels)
+        ends = random_poses(rng, shape, 2)
+        ours, theirs = (planner.plan(*ends, 600, max_vertices=3000) for planner in (updated, fresh))
+        assert (ours.status, ours.segments.tolist()) == (theirs.status, theirs.segments.tolist())
+
+
+def test_blocked_poses_names_those_that_overlap():
+    planner = Planner(wall_map(), Robot(footprint=BOX, motion="differential"))
+    poses = [(2, 1, 0), (3.6, 1, 0), (3.6, 1, math.pi / 2), (-3, 1, 0)]
+    assert planner.blocked_poses(poses).tolist() == [1, 3]
+
+
+@every_motion
+def test_a_lap_passes_its_stops_in_order(motion):
+    planner, home = Planner(map_with((3, 7, 3, 7)), make_robot(motion, radius=0.2)), (5, 1.5, 0)
+    stops = [(8.5, 5), (5, 8.5, math.pi), (1.5, 5)]
+    result = planner.plan(home, home, via=stops)
+    assert_sound(planner, result, home, home)
+    poses = result.poses(0.001)
+    gaps = [np.hypot(*(poses[:, :2] - stop[:2]).T) for stop in stops]
+    assert max(gap.min() for gap in gaps) < 0.001
+    assert np.all(np.diff([gap.argmin() for gap in gaps]) > 0)
+
+
+def test_a_car_arrives_at_a_stop_so_that_it_can_leave_it():
+    planner, start, goal = (
+        Planner(map_with(), make_robot("dubins", 1.0, radius=0.2)),
+        (2, 5, 0),
+        (2, 8, math.pi),
+    )
+    assert_sound(planner, planner.plan(start, goal, via=[(9.6, 5)]), start, goal)
+
+
+def test_a_blocked_stop_is_named():
+    result = Planner(map_with(BLOCK), Robot(radius=0.2)).plan((1, 1), (9, 9), via=[(2, 8), (5, 5)])
+    assert result.status == "goal_blocked"
+    assert "leg 2 of 3" in result.message
