@@ -15,7 +15,7 @@ class InputError(ValueError):
 def require_number(name: str, value: object, *, positive: bool = False) -> float:
     """Return `value` as a finite float that is at least zero, or above zero if `positive`."""
     if isinstance(value, (float, int, Real)) and not isinstance(value, bool):
-        number = float(value) if abs(value) < 1e308 else math.inf
+        number = math.inf if isinstance(value, int) and value.bit_length() > 1000 else float(value)
         if number < math.inf and (number > 0 if positive else number >= 0):
             return number
     raise InputError(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mptplan.errors import InputError, require_number
 from mptplan.guides.region import THRESHOLD, Region
 from mptplan.motion.controls import bicycle_controls, usual_wheelbase
-from mptplan.motion.sampling import even_samples, merge_segments, split_segments, wrap_angles
+from mptplan.motion.sampling import even_samples, merge_segments, poses_along, wrap_angles
 from mptplan.motion.segments import COLUMNS, DISTANCE, YAW, Path, end_of
 from mptplan.robot import Robot
 from mptplan.scene import Scene
@@ -95,9 +95,7 @@ class Result:
             require_number("step", step, positive=True),
             require_number("angle_step", angle_step, positive=True),
         )
-        poses = np.vstack(
-            [split_segments(self.segments, step, angle_step)[0][:, :DISTANCE], self.waypoints[-1:]]
-        )
+        poses = np.vstack([poses_along(self.segments, step, angle_step), self.waypoints[-1:]])
         poses[:1] = self.waypoints[:1]
         return poses
 

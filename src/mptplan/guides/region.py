@@ -101,7 +101,7 @@ def _checked(proposal: Proposal) -> Proposal:
         patch, row, col = map(operator.index, proposal[1:4])
     except (TypeError, ValueError) as error:
         raise InputError(f"the guide's proposal is malformed ({error}); {PROPOSAL_FORM}") from error
-    if probability.ndim != 2 or patch < 1 or max(patch, abs(row), abs(col)) > MAX_SIDE:
+    if probability.ndim != 2 or not 1 <= patch < 2**31 or max(abs(row), abs(col)) > MAX_SIDE:
         raise InputError(
             f"the guide proposed shape {probability.shape} and patch {patch} at {row, col}; {PROPOSAL_FORM}"
         )

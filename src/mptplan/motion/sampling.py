@@ -36,6 +36,11 @@ def split_segments(path: Path, step: float, angle_step: float = np.inf) -> tuple
     return np.hstack([_poses_at(path[sources], shares), moves]), sources
 
 
+def poses_along(path: Path, step: float, angle_step: float) -> NDArray[np.float64]:
+    """Return poses at most a step apart, from each segment's start up to but without its end."""
+    return split_segments(path, step, angle_step)[0][:, :DISTANCE]
+
+
 def even_samples(path: Path, step: float, angle_step: float) -> NDArray[np.float64]:
     """Return rows as `Result.samples` describes them, up to but without the path's end."""
     if not len(path):
