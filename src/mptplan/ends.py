@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mptplan.collision.shape import is_point
 from mptplan.collision.sweep import core_centre, pose_is_free
 from mptplan.guides.proposal import Query
-from mptplan.jit import kernel, routine
+from mptplan.jit import brief_kernel, kernel, large_routine, routine
 from mptplan.motion.segments import Pose
 from mptplan.roadmap.access import Point
 from mptplan.roadmap.components import Components
@@ -133,8 +133,8 @@ def _may_reach(possible: Components, space: Space, start: Point, goal: Point, re
     )
 
 
-@kernel
-def _free_core(space: Space, pose: Pose) -> tuple[bool, float, float]:
+@large_routine
+def _stand(space: Space, pose: Pose) -> tuple[bool, float, float]:
     """Return whether a pose is free, at some heading if it has none, and then where its core is."""
     open_heading = math.isnan(pose[2])
     for index in range(HEADINGS if open_heading and space.shape.swing else 1):
@@ -144,6 +144,11 @@ def _free_core(space: Space, pose: Pose) -> tuple[bool, float, float]:
             x, y = core_centre(space.shape, turned)
             return True, x, y
     return False, pose[0], pose[1]
+
+
+@brief_kernel
+def _free_core(space: Space, pose: Pose) -> tuple[bool, float, float]:
+    return _stand(space, pose)
 
 
 @kernel
@@ -178,7 +183,7 @@ def _nearest_cell(
                     if not (pieces.boards[piece] >> bit) & 1 or gap > reach:
                         continue
                     pose = col + 0.5 + wish[0] - x, row + 0.5 + wish[1] - y, wish[2]
-                    if not standing or _free_core(space, pose)[0]:
+                    if not standing or _stand(space, pose)[0]:
                         any_found, reach, found[0], found[1] = True, gap, pose[0], pose[1]
     return any_found
 

@@ -1,12 +1,25 @@
 """Writing a file so that a failure never harms the one it replaces."""
 
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
 from mptplan.errors import InputError
+
+
+def require_writable(path: str | PathLike[str], suffixes: Collection[str]) -> str:
+    """Refuse an output file before any time goes into its content. Return its suffix."""
+    path = Path(path)
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"cannot write {path}; end the file's name in one of {', '.join(suffixes)}")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; choose a writable folder") from error
+    return path.suffix.lower()
 
 
 @contextmanager

@@ -12,9 +12,10 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import caching
 from numba.extending import register_jitable
@@ -26,11 +27,40 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 logger = logging.getLogger("mptplan")
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+def kernel(function: Function, *, brief: bool = False) -> Function:
+    """Compile a function that Python calls. It is cached on disk, and releases the GIL unless it is brief."""
+    dispatcher = numba.njit(nogil=not brief, **OPTIONS)(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def hot_kernel(function: Function, *, brief: bool = False) -> Function:
+    """A kernel on every query's way, which only Python calls, and always with tuples of the same types.
+
+    Finding the type of a nested tuple takes Numba longer than such a kernel runs, so it is done once.
+    """
+    dispatcher: Any = kernel(function, brief=brief)
+    entry, arrays = None, []
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry, arrays
+        if entry is None:
+            arrays = [
+                (index, value.dtype) for index, value in enumerate(arguments) if isinstance(value, np.ndarray)
+            ]
+            entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        for index, dtype in arrays:
+            if not (arguments[index].flags.c_contiguous and arguments[index].dtype == dtype):
+                raise TypeError(f"argument {index} of {function.__name__} must be a C array of {dtype}")
+        return entry(*arguments)
+
+    return cast(Function, call)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A hot kernel that is over in less time than passing the GIL to another thread takes."""
+    return hot_kernel(function, brief=True)
 
 
 def routine(function: Function) -> Function:

@@ -3,26 +3,20 @@
 import json
 import math
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from mptplan.errors import InputError
-from mptplan.files import replacing
+from mptplan.files import replacing, require_writable
 from mptplan.result import Result
 
+SUFFIXES = (".csv", ".json")
 SAMPLE_COLUMNS = ("x", "y", "yaw", "distance", "curvature", "direction")
-
-
-def require_path_format(path: str | PathLike[str]) -> str:
-    if (suffix := Path(path).suffix.lower()) not in (".csv", ".json"):
-        raise InputError(f"cannot tell the format of {path}; end its name in .csv or .json")
-    return suffix
 
 
 def save_path(path: str | PathLike[str], result: Result, step: float) -> None:
     """Write `result.samples(step)` as CSV or JSON, as the file's name says."""
-    suffix, samples = require_path_format(path), result.samples(step)
+    suffix, samples = require_writable(path, SUFFIXES), result.samples(step)
     if not math.isfinite(result.length):
         raise InputError(f"the result is {result.status}, so it has no path to write to {path}")
     with replacing(path) as draft:

@@ -1,10 +1,8 @@
 """Pictures of results: the map, the guide's proposal, the search tree, the path and the robot."""
 
 import math
-import tempfile
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +18,7 @@ from numpy.typing import NDArray
 from mptplan import drawing
 from mptplan.drawing import COLOURS, Window
 from mptplan.errors import InputError
-from mptplan.files import replacing
+from mptplan.files import replacing, require_writable
 from mptplan.maps import Map
 from mptplan.result import Result
 from mptplan.robot import Robot
@@ -34,13 +32,7 @@ MOST_ARROWS = 600
 
 def require_plot_file(path: str | PathLike[str]) -> None:
     """Refuse a path that `save_plot` could not write, before any time goes into planning."""
-    path = Path(path)
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"cannot draw to {path}; end the file's name in one of {', '.join(SUFFIXES)}")
-    try:
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}; choose a writable folder") from error
+    require_writable(path, SUFFIXES)
 
 
 def save_plot(

@@ -77,8 +77,7 @@ class Scene:
     def updated(self, world: Map) -> "Scene":
         """Return what `prepare` would for another map, measuring only round what differs."""
         old, costs = self.world, self.costs
-        same_frame = (world.shape, world.resolution, world.origin) == (old.shape, old.resolution, old.origin)
-        if not same_frame or (world.costs is None) != (old.costs is None):
+        if world.frame != old.frame or (world.costs is None) != (old.costs is None):
             return Scene.prepare(world, self.robot, self.allow_unknown, costs)
         blocked = costs.blocked_cells(world, self.allow_unknown)
         changed = blocked != self.blocked

@@ -7,7 +7,7 @@ from mptplan.collision.disc import Obstacles, line_is_free
 from mptplan.collision.fence import Fence, line_is_inside, segment_is_inside
 from mptplan.collision.shape import Shape, grown, is_point
 from mptplan.collision.sweep import pose_is_free, segment_is_free
-from mptplan.jit import kernel, large_routine, routine
+from mptplan.jit import brief_kernel, kernel, large_routine, routine
 from mptplan.motion.models import Motion, append_edge, segment_cost
 from mptplan.motion.segments import DISTANCE, TURN, Path, Pose, start_of
 from mptplan.prices import Prices, segment_rate
@@ -76,7 +76,7 @@ def edge_cost(space: Space, start: Pose, goal: Pose, limit: float, edge: Path) -
     return cost if cost < limit and can_follow(space, edge, 0, count) else math.inf
 
 
-@kernel
+@brief_kernel
 def join_poses(space: Space, poses: Path, path: Path) -> int:
     """Write the edges from each pose to the next. Return the segment count, or -1 if one is blocked."""
     count = 0
@@ -85,7 +85,7 @@ def join_poses(space: Space, poses: Path, path: Path) -> int:
     return count if can_follow(space, path, 0, count) else -1
 
 
-@kernel
+@brief_kernel
 def join_directly(space: Space, start: Pose, goal: Pose, edge: Path) -> int:
     """Write the one edge from start to goal. Return its segment count, or -1 if it is blocked.
 
@@ -104,7 +104,7 @@ def join_directly(space: Space, start: Pose, goal: Pose, edge: Path) -> int:
     return -1
 
 
-@kernel
+@brief_kernel
 def measure_path(space: Space, path: Path) -> tuple[float, float]:
     """Return a path's cost and length."""
     length = 0.0

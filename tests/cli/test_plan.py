@@ -127,3 +127,26 @@ def test_a_process_prints_only_json_on_standard_output(room, tmp_path):
     finished = subprocess.run(command, capture_output=True, text=True, check=True)
     assert strict_json(finished.stdout)["status"] == "solved"
     assert Image.open(tmp_path / "out.png").width > 500
+
+
+def test_a_lap_with_clearance_is_written_for_a_controller(room, capsys):
+    lap = ["--start", "-1.5,-1", "--via", "1.5,-1", "--goal", "-1.5,-1", "--radius", "0.1"]
+    options = ["--clearance", "0.3", "--corner-radius", "0.4", "--output", "lap.csv", "--json"]
+    assert main(["plan", room, *lap, *options]) == 0
+    record, table = strict_json(capsys.readouterr().out), np.genfromtxt("lap.csv", delimiter=",", names=True)
+    assert record["clearance"] > 0.15
+    assert table["distance"][-1] == record["length"] > 10
+    assert np.hypot(table["x"] - 1.5, table["y"] + 1).min() < 0.05
+
+
+def test_a_keep_out_mask_must_share_the_maps_frame(room, capsys, tmp_path):
+    shades = np.full((40, 60), 254, np.uint8)
+    shades[:10, 30] = 0
+    Image.fromarray(shades).save("mask.png")
+    text = (tmp_path / room).read_text().replace("room.png", "mask.png")
+    (tmp_path / "mask.yaml").write_text(text)
+    (tmp_path / "moved.yaml").write_text(text.replace("-3", "-4"))
+    assert main(["plan", room, *DISC, "--keep-out", "mask.yaml"]) == 1
+    assert capsys.readouterr().out.startswith("no_path")
+    assert main(["plan", room, *DISC, "--keep-out", "moved.yaml"]) == 2
+    assert "origin" in capsys.readouterr().err

@@ -25,6 +25,8 @@ from mptplan.plot import save_plot
 RADIUS = 0.2
 REPEATS = 3
 BATCH = 100
+# Bytes in a unit of `ru_maxrss`.
+PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 # A process inherits its parent's peak memory, so a small launcher stands between.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -145,4 +147,4 @@ class _Survey:
         if finished.returncode:
             raise InputError(f"`mptplan plan` ended with status {finished.returncode}; try another --seed")
         seconds, peak = map(float, finished.stdout.split())
-        return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+        return seconds, peak * PEAK_UNIT / 1e6

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mptplan.cli.options import add_robot_options, robot_from
 from mptplan.errors import InputError, require_choice, require_count, require_number
+from mptplan.maps import load_map
 
 if TYPE_CHECKING:
     from mptplan.bench.race import Rules
@@ -23,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "suites",
         nargs="*",
         metavar="SUITE",
-        help="forest, maze, dubins, reeds-shepp, differential, footprint, buildings, or scale for time and "
+        help="forest, maze, dubins, reeds-shepp, differential, footprint, buildings; driving for costmaps "
+        "and replanning; scale for time and "
         "memory against map size (default, without --map: forest maze)",
     )
     parser.add_argument("--queries", type=int, default=25, metavar="N", help="per suite or map (default: 25)")
@@ -63,11 +65,19 @@ def run(arguments: argparse.Namespace) -> int:
     rules = _rules(arguments)
     names = list(dict.fromkeys(arguments.suites or ([] if arguments.map else ["forest", "maze"])))
     for name in names:
-        require_choice("the suite", name, [*GENERATED, "scale"])
+        require_choice("the suite", name, [*GENERATED, "scale", "driving"])
     if arguments.side not in SCALE_SIDES:
         raise InputError(f"--side is {arguments.side}; give {SCALE_SIDES[0]} to {SCALE_SIDES[-1]} cells")
-    generated = [generated_suite(name, rules.seed) for name in names if name != "scale"]
-    is_faulty = _race(generated, _own_suites(arguments), rules, arguments)
+    generated = [generated_suite(name, rules.seed) for name in names if name in GENERATED]
+    own = [] if "driving" in names else _own_suites(arguments)
+    is_faulty = _race(generated, own, rules, arguments)
+    if "driving" in names:
+        from mptplan.bench.driving import driving_report
+
+        maps = {str(path): load_map(path, arguments.resolution) for path in arguments.map}
+        report, has_faults = driving_report(maps, rules.queries, rules.seed)
+        print(report, end="\n\n", flush=True)
+        is_faulty |= has_faults
     if "scale" in names:
         from mptplan.bench.scale import scale_report
 

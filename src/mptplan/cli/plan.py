@@ -5,14 +5,23 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from mptplan import output
 from mptplan.cli import report
 from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
+from mptplan.costs import Costs
 from mptplan.errors import InputError, require_number
-from mptplan.maps import load_map
+from mptplan.files import require_writable
+from mptplan.maps import Map, load_map
 from mptplan.maps.queries import read_queries
 from mptplan.planner import Planner
 from mptplan.result import Result
 from mptplan.status import Status
+
+WEIGHTS = {
+    "clearance_weight": "against a wall",
+    "costmap_weight": "at the map's highest graded cost",
+    "unknown_weight": "in unknown space",
+}
 
 logger = logging.getLogger("mptplan")
 
@@ -24,6 +33,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--goal", type=_pose, metavar="X,Y[,YAW]", help="without a yaw, any heading will do")
     add("--tolerance", type=float, default=0.0, metavar="M", help="how far off the goal the path may end")
     add("--yaw-tolerance", type=float, default=0.0, metavar="A", help="and how far off its heading")
+    add(
+        "--via",
+        type=_pose,
+        action="append",
+        default=[],
+        metavar="X,Y[,YAW]",
+        help="a stop on the way; may be repeated",
+    )
+    add(
+        "--escape",
+        type=float,
+        default=0.0,
+        metavar="M",
+        help="how far to drive out of an obstacle at the start",
+    )
     add("--queries", metavar="FILE", help="plan each query of a CSV file or a Moving AI scenario")
     add("--threads", type=int, metavar="N", help="for --queries; default: all cores")
     add_robot_options(parser)
@@ -34,7 +58,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--no-explore", action="store_true", help="keep the path inside the guide's region")
 
+    add = parser.add_argument_group("costs").add_argument
+    add(
+        "--clearance",
+        type=float,
+        default=0.0,
+        metavar="M",
+        help="keep this far from obstacles where there is room",
+    )
+    for name, cause in WEIGHTS.items():
+        default = getattr(Costs, name)
+        add(
+            f"--{name.replace('_', '-')}",
+            type=float,
+            default=default,
+            metavar="W",
+            help=f"the extra cost of a metre {cause}; default: {default:g}",
+        )
+    add("--keep-out", metavar="MAP", help="a mask in the map's frame, whose occupied cells block the robot")
+
     add = parser.add_argument_group("output").add_argument
+    add(
+        "--corner-radius",
+        type=float,
+        default=0.0,
+        metavar="R",
+        help="round corners with arcs of up to this radius",
+    )
+    add("--output", metavar="FILE", help="write evenly spaced poses to a .csv or .json file")
     add("--json", action="store_true", help="print one JSON object for each query")
     add("--step", type=float, metavar="M", help="the most metres between its poses; default: one cell")
     add("--plot", metavar="FILE", help="draw the result to a .png, .jpg, .svg or .pdf file")
@@ -52,6 +103,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.algorithm,
         model=arguments.model,
         allow_unknown=arguments.allow_unknown,
+        costs=_costs(arguments, world),
         tighten=not arguments.no_tighten,
         explore=not arguments.no_explore,
         keep_tree=arguments.plot is not None,
@@ -63,6 +115,8 @@ def run(arguments: argparse.Namespace) -> int:
         results = planner.plan_many(queries, arguments.threads, progress=True, **options)
         logger.info("%s", report.tally(results))
 
+    if arguments.output is not None and results[0].status is Status.SOLVED:
+        output.save_path(arguments.output, results[0], arguments.step or world.resolution)
     if arguments.plot is not None:
         _plot(arguments, planner, results[0])
     if arguments.json:
@@ -90,20 +144,45 @@ def _check(arguments: argparse.Namespace) -> None:
     if arguments.queries is None:
         if arguments.start is None or arguments.goal is None:
             raise InputError("there is no query; give both --start and --goal, or --queries FILE")
-    elif arguments.start or arguments.goal or arguments.plot is not None:
+    elif arguments.start or arguments.goal or arguments.plot or arguments.output:
         raise InputError(
-            "--start, --goal and --plot are for one query; leave them out, or leave out --queries"
+            "--start, --goal, --plot and --output are for one query; leave them out, or leave out --queries"
         )
     if arguments.step is not None:
         require_number("--step", arguments.step, positive=True)
+    if arguments.output is not None:
+        require_writable(arguments.output, output.SUFFIXES)
     if arguments.plot is not None:
         from mptplan.plot import require_plot_file
 
         require_plot_file(arguments.plot)
 
 
+def _costs(arguments: argparse.Namespace, world: Map) -> Costs:
+    keep_out = None
+    if arguments.keep_out is not None:
+        mask = load_map(arguments.keep_out, arguments.resolution)
+        if mask.frame != world.frame:
+            raise InputError(
+                f"{arguments.keep_out} has the shape, resolution and origin {mask.frame}; give a mask with the map's, {world.frame}"
+            )
+        keep_out = mask.blocked & ~mask.unknown
+    return Costs(
+        arguments.clearance, **{name: getattr(arguments, name) for name in WEIGHTS}, keep_out=keep_out
+    )
+
+
 def _plan_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("max_time", "target_length", "seed", "tolerance", "yaw_tolerance")
+    names = (
+        "max_time",
+        "target_length",
+        "seed",
+        "tolerance",
+        "yaw_tolerance",
+        "via",
+        "escape",
+        "corner_radius",
+    )
     return {name: getattr(arguments, name) for name in names}
 
 

@@ -32,13 +32,15 @@ def as_text(result: Result, world: Map) -> str:
 
 
 def as_json(result: Result, step: float) -> str:
-    """JSON has no infinity, so without a path the length and cost are null."""
+    """JSON has no infinity, so without a path the length, cost and clearance are null."""
     solved = result.status is Status.SOLVED
     record = {
         "status": result.status,
         "message": result.message,
         "length": result.length if solved else None,
         "cost": result.cost if solved else None,
+        "clearance": result.clearance if solved else None,
+        "escaped": result.escaped,
         "vertices": result.vertices,
         "guide": result.guide,
         "explored": result.explored,

@@ -19,9 +19,10 @@ class GeodesicGuide:
 
     def propose(self, query: Query) -> Proposal:
         scene, start, goal = query.scene, query.start_entry, query.goal_entry
-        if not scene.roadmap.joins(start, goal):
+        search = find_route(scene.space, scene.roadmap, EVERYWHERE, start, goal)
+        if not scene.roadmap.joins(start, goal) or (route := finish(search, query.is_over)) is None:
             return Proposal(np.zeros((0, 0), np.float32), scene.roadmap.levels[0].tile)
-        points = finish(find_route(scene.space, scene.roadmap, EVERYWHERE, start, goal)).points
+        points = route.points
         patch = scene.roadmap.levels[choose_level(scene.roadmap, start, goal)].tile
         turning = scene.space.motion.turning if scene.robot.turning_radius else 0.0
         width, ends = (HALF_WIDTH * patch + share * turning for share in (CAR_WIDTH, CAR_ENDS))

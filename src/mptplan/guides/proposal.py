@@ -1,5 +1,6 @@
 """What a guide is asked, and what it answers."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +20,8 @@ class Query(NamedTuple):
     # Where each end joins `scene.roadmap`. A piece can be -1, and the two can lie in different components.
     start_entry: Entry
     goal_entry: Entry
+    # Whether the call is out of time or cancelled. A guide that can take long asks now and then.
+    is_over: Callable[[], bool] = bool
 
 
 class Proposal(NamedTuple):

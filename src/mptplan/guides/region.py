@@ -13,7 +13,7 @@ from mptplan.collision.fence import Fence
 from mptplan.errors import InputError, require_kind
 from mptplan.guides.proposal import Proposal, Query
 from mptplan.heap import pop, push
-from mptplan.jit import kernel
+from mptplan.jit import brief_kernel
 from mptplan.maps.grid import MAX_SIDE
 from mptplan.roadmap.focus import NO_HEADINGS, Focus, node_probability
 from mptplan.roadmap.pyramid import Level
@@ -112,7 +112,7 @@ def _checked(proposal: Proposal) -> Proposal:
     return Proposal(probability, patch, row, col, proposal.headings)
 
 
-@kernel
+@brief_kernel
 def _bottleneck(level: Level, focus: Focus, wave: Wave, source: int, target: int) -> float:
     """Flood the likeliest nodes first, and return the least probability met on the way to the target."""
     start_wave(wave, source, target, (0.0, 0.0), (0.0, 0.0))

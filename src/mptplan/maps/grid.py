@@ -123,6 +123,11 @@ class Map:
         rows, cols = self.blocked.shape
         return rows, cols
 
+    @property
+    def frame(self) -> tuple[tuple[int, int], float, tuple[float, float, float]]:
+        """The shape, resolution and origin. Two maps with the same frame agree on where each cell is."""
+        return self.shape, self.resolution, self.origin
+
     def to_grid(self, pose: Sequence[float]) -> tuple[float, float, float]:
         """Convert one world pose to the grid frame. A pose without a yaw gets NaN for it."""
         origin_x, origin_y, origin_yaw = self.origin

@@ -3,7 +3,7 @@
 import math
 
 from mptplan.collision.disc import Obstacles, line_is_free
-from mptplan.jit import kernel, large_routine
+from mptplan.jit import brief_kernel, large_routine
 from mptplan.roadmap.tiles import Indices, Pieces, piece_at
 
 # How many cells away to look for a free centre. Only the tip of a sharp wedge is farther from one.
@@ -32,7 +32,7 @@ def _entry(
     return -1, x, y
 
 
-@kernel
+@brief_kernel
 def find_entries(
     pieces: Pieces, labels: Indices, obstacles: Obstacles, radius: float, start: Point, goal: Point
 ) -> tuple[Entry, Entry]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.collision.clearance import centre_clearance
-from mptplan.jit import kernel, routine
+from mptplan.jit import hot_kernel, routine
 from mptplan.roadmap.access import Entry, Point
 from mptplan.roadmap.focus import EVERYWHERE, Focus
 from mptplan.roadmap.pyramid import Level, Roadmap
@@ -93,13 +93,14 @@ def find_route(
         level += 1
 
 
-def finish(search: RouteSearch) -> Route:
-    """Run a search without pausing."""
+def finish(search: RouteSearch, is_over: Callable[[], bool]) -> Route | None:
+    """Run a search to its end, unless the time is over at one of its pauses."""
     try:
-        while True:
-            next(search)
+        while not (next(search) or is_over()):
+            pass
     except StopIteration as end:
         return end.value
+    return None
 
 
 def refine_route(space: Space, roadmap: Roadmap, points: NDArray[np.float64]) -> RouteSearch:
@@ -141,7 +142,7 @@ def _search(
         room = 4 * len(points)
 
 
-@kernel
+@hot_kernel
 def _advance(
     space: Space, chosen: Graph, base: Level, waves: tuple[Wave, Wave], nodes: tuple[int, int], draft: Draft
 ) -> int:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mptplan.collision.sweep import pose_is_free
 from mptplan.heap import Heap
-from mptplan.jit import kernel, routine
+from mptplan.jit import hot_kernel, routine
 from mptplan.motion.models import DIFFERENTIAL, DUBINS, EDGE_SEGMENTS
 from mptplan.motion.segments import COLUMNS, DISTANCE, Path, Pose, advance, start_of, wrap_angle
 from mptplan.roadmap import wave as waves
@@ -180,7 +180,7 @@ def _joined_path(space: Space, forward: Front, backward: Front, meeting: Meeting
     return np.vstack([_branch_path(forward, first), bridge, _branch_path(backward, max(last, 0))])
 
 
-@kernel
+@hot_kernel
 def _open(
     space: Space, lattice: Lattice, front: Front, source: Entry, target: Entry, root: Pose, restart: bool
 ) -> bool:
@@ -198,7 +198,7 @@ def _open(
     return True
 
 
-@kernel
+@hot_kernel
 def _advance(space: Space, lattice: Lattice, front: Front, other: Front, meeting: Meeting) -> float:
     """Pop a batch of states, stopping early at a first meeting. Return the best priority left."""
     unmet, work = meeting.states[FORWARD] < 0, front.wave.state[waves.EXPANDED]

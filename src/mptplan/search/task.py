@@ -111,5 +111,5 @@ class Task:
 def path_through(space: Space, poses: NDArray[np.float64]) -> Path | None:
     """Return the edges that join poses, of which the first is free; None if one is blocked."""
     path = np.empty((EDGE_SEGMENTS * len(poses), COLUMNS))
-    count = join_poses(space, poses, path)
+    count = join_poses(space, np.ascontiguousarray(poses, np.float64), path)
     return path[:count] if count >= 0 else None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptplan.jit import kernel, large_routine, routine
+from mptplan.jit import hot_kernel, large_routine, routine
 from mptplan.motion.models import EDGE_SEGMENTS, HOLONOMIC, append_edge, segment_cost
 from mptplan.motion.segments import (
     COLUMNS,
@@ -53,7 +53,7 @@ def tighten_piece(space: Space, piece: Path, any_heading: bool, least_gain: floa
     return bench.path[: _tighten(space, bench, len(piece), any_heading, least_gain, dice)].copy()
 
 
-@kernel
+@hot_kernel
 def _tighten(space: Space, bench: Bench, count: int, any_heading: bool, least_gain: float, dice: Dice) -> int:
     if space.motion.kind == HOLONOMIC:
         count = _pull_corners(space, bench, count, least_gain)

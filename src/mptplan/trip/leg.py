@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mptplan.ends import settle_ends
-from mptplan.guides.proposal import Guide
+from mptplan.guides.proposal import Guide, Query
 from mptplan.guides.region import Region
 from mptplan.motion.models import EDGE_SEGMENTS
 from mptplan.motion.segments import COLUMNS, Path, Pose
@@ -71,7 +71,9 @@ def _pays_prices(task: Task, path: Path) -> bool:
 def _search(method: Method, request: Request, task: Task, direct: Path | None) -> None:
     began = asked = perf_counter()
     if method.guide is not None:
-        task.region = Region(method.guide.propose(task.query), task.query, method.use_headings)
+        task.region = Region(
+            method.guide.propose(Query(*task.query[:-1], request.is_over)), task.query, method.use_headings
+        )
         if not task.explore:
             task.space, direct = task.space._replace(fence=task.region.fence), None
         began = perf_counter()
