@@ -164,7 +164,8 @@ def _costs(arguments: argparse.Namespace, world: Map) -> Costs:
         mask = load_map(arguments.keep_out, arguments.resolution)
         if mask.frame != world.frame:
             raise InputError(
-                f"{arguments.keep_out} has the shape, resolution and origin {mask.frame}; give a mask with the map's, {world.frame}"
+                f"{arguments.keep_out} has the shape, resolution and origin {mask.frame}; "
+                f"give a mask with the map's, {world.frame}"
             )
         keep_out = mask.blocked & ~mask.unknown
     return Costs(
