@@ -6,9 +6,11 @@ and each broken edge is replanned the same way. What differs from the paper:
 - The encoder is convolutional and is trained with the planning network. That network reads the encoder's
   features at both of its states as well as the code of the whole map, and it is narrower, with less dropout.
 - A predicted state that collides is drawn again, rather than being dropped later.
-- Where the paper gives up, or hands a broken edge to RRT*, this starts afresh until time runs out.
+- Where the paper gives up, or hands a broken edge to RRT*, this starts afresh until time runs out, with
+  a dropout rate that varies.
 """
 
+import itertools
 import math
 from collections.abc import Generator
 from os import PathLike
@@ -33,6 +35,8 @@ INPUTS, OUTPUTS = ["free"], ["code", "features", "weights", "biases", "readout"]
 # The network's unit of displacement, as a share of the map's longer side.
 STEP = 1 / 12
 DROPOUT = 0.3
+# Fresh starts take these in turn. At the training's rate alone, they would repeat the same mistake.
+RATES = (DROPOUT, 0.6, 0.8, 0.9, 0.95)
 # Both positions, the offset between them, and its direction.
 GEOMETRY = 8
 # The authors' limits on the states of one walk and on the rounds of replanning.
@@ -50,6 +54,7 @@ class Network(NamedTuple):
     biases: Floats  # [layer, output]
     readout: Floats  # [input, (x, y)]
     side: float  # The cells that the network's unit length spans.
+    dropout: float = DROPOUT
 
 
 class MPNet:
@@ -73,30 +78,32 @@ class MPNet:
 
     def __call__(self, task: Task) -> Steps:
         ends = np.array([(*pose[:2], 0.0) for pose in (task.query.start, task.query.goal)])
+        rates = itertools.cycle(RATES)
         while not task.satisfied:
-            states = ends
+            states, network = ends, self._network._replace(dropout=next(rates))
             for _ in range(1 + REPLANNINGS):
-                states, joined = yield from self._mend(task, states)
+                states, joined = yield from _mend(task, network, states)
                 states = states[: _contract(task.space, states)]
                 if (path := path_through(task.space, states)) is not None:
                     yield from task.offer(path)
                 if path is not None or not joined:
                     break
 
-    def _mend(self, task: Task, states: States) -> Generator[None, None, tuple[States, bool]]:
-        """Walk across each broken edge. Return the new states, and whether every walk met in the middle."""
-        layers = np.empty((2, len(self._network.readout)), np.float32)
-        mended = [states[:1]]
-        for index in range(len(states) - 1):
-            walks = np.empty((2, MOST_PREDICTIONS + 1, 3))
-            walks[:, 0] = states[index : index + 2]
-            forward, backward, met = _walk(task.space, self._network, walks, layers, task.dice)
-            task.vertices += forward + backward
-            yield
-            if not met:
-                return states, False
-            mended += [walks[0, 1 : forward + 1], walks[1, backward::-1]]
-        return np.concatenate(mended), True
+
+def _mend(task: Task, network: Network, states: States) -> Generator[None, None, tuple[States, bool]]:
+    """Walk across each broken edge. Return the new states, and whether every walk met in the middle."""
+    layers = np.empty((2, len(network.readout)), np.float32)
+    mended = [states[:1]]
+    for index in range(len(states) - 1):
+        walks = np.empty((2, MOST_PREDICTIONS + 1, 3))
+        walks[:, 0] = states[index : index + 2]
+        forward, backward, met = _walk(task.space, network, walks, layers, task.dice)
+        task.vertices += forward + backward
+        yield
+        if not met:
+            return states, False
+        mended += [walks[0, 1 : forward + 1], walks[1, backward::-1]]
+    return np.concatenate(mended), True
 
 
 @kernel
@@ -144,12 +151,13 @@ def _predict(network: Network, here: Pose, there: Pose, layers: Floats, dice: Di
         for output in range(len(sums)):
             sums[output] = network.biases[layer, output]
         for unit in range(len(active)):
-            if (activation := active[unit]) != 0.0:
+            activation = active[unit]
+            if activation != 0.0:
                 for output in range(len(sums)):
                     sums[output] += activation * network.weights[layer, unit, output]
         for unit in range(len(active)):
-            kept = sums[unit] > 0.0 and uniform(dice) >= DROPOUT
-            active[unit] = sums[unit] / (1.0 - DROPOUT) if kept else 0.0
+            kept = sums[unit] > 0.0 and uniform(dice) >= network.dropout
+            active[unit] = sums[unit] / (1.0 - network.dropout) if kept else 0.0
     x, y, _ = here
     for unit in range(len(active)):
         x += STEP * network.side * active[unit] * network.readout[unit, 0]

@@ -100,7 +100,8 @@ def _grow(
         _record(bandit, growth, sampler.start, True)
     while work < BATCH_WORK and bandit.totals[0] < MOST_SAMPLES and best_finisher(growth)[1] >= offered:
         work += (CANDIDATES + 2) * bandit.totals[0] + 1000
-        if (toss := uniform(dice)) < GOAL_BIAS + RRT_SHARE:
+        toss = uniform(dice)
+        if toss < GOAL_BIAS + RRT_SHARE:
             pose = sampler.goal if toss < GOAL_BIAS else draw_pose(space, sampler, math.inf, dice)
             if math.isnan(pose[0]):
                 continue

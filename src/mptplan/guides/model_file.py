@@ -72,8 +72,8 @@ class ModelFile:
             )
 
 
-def open_model(path: str | PathLike[str], use: str) -> ModelFile:
-    """Open a model for one of the `USES`. A file that has not changed is read only once."""
+def open_model(path: str | PathLike[str], use: str | None = None) -> ModelFile:
+    """Open a model, which must be for `use` if that is given. A file that has not changed is read only once."""
     path = Path(path)
     try:
         status = path.stat()
@@ -82,7 +82,7 @@ def open_model(path: str | PathLike[str], use: str) -> ModelFile:
         model = _opened(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}; {REMEDY}") from error
-    if model.use != use:
+    if use not in (None, model.use):
         raise InputError(f"the model {path} is not for {use}; use it with {model.use}")
     return model
 

@@ -1,5 +1,7 @@
 """The network of Johnson et al., "Motion Planning Transformers" (2022), at its published size."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -46,7 +48,8 @@ class PaperNetwork(nn.Module):
 
 def sinusoids(positions: Tensor) -> Tensor:
     """The position codes of Vaswani et al. (2017)."""
-    angles = positions[..., None] * 10_000 ** -(torch.arange(0, WIDTH, 2, device=positions.device) / WIDTH)
+    exponents = torch.arange(0, WIDTH, 2, device=positions.device) / WIDTH
+    angles = positions[..., None] * (-math.log(10_000) * exponents).exp()
     return torch.stack([angles.sin(), angles.cos()], 3).flatten(2)
 
 
