@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from mptplan import InputError, Planner, Result, Robot, Status
+from mptplan import Guide, InputError, Planner, Result, Robot, Status
 from mptplan.bench.checker import path_faults
+from mptplan.bench.own_guide import guide_name, load_guide
 from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS, Attempt, GridAStar, Ompl, OmplProblem
 from mptplan.bench.suites import Site, Suite
 from mptplan.bench.theta_star import any_angle_length
-from mptplan.bench.trials import Trial
+from mptplan.bench.trials import Trial, pose_columns
 from mptplan.maps.queries import Pose, Query
 from mptplan.robot import CARS
 
@@ -27,25 +28,26 @@ TRIES_PER_QUERY = 10
 
 
 class Contender(NamedTuple):
-    guide: str
+    guide: str | Guide
     algorithm: str = "auto"
     use_headings: bool = True
 
     @property
     def name(self) -> str:
         algorithm = "" if self.algorithm == "auto" else f" {self.algorithm}"
-        return f"{self.guide}{algorithm}{'' if self.use_headings else ', no headings'}"
+        return f"{guide_name(self.guide)}{algorithm}{'' if self.use_headings else ', no headings'}"
 
 
 @dataclass(frozen=True)
 class Rules:
-    guides: Sequence[str]
-    algorithms: Sequence[str]
-    peers: Sequence[str]
-    queries: int
-    time_limit: float
-    seed: int
+    guides: Sequence[str | Guide]
+    algorithms: Sequence[str] = ("auto",)
+    peers: Sequence[str] = ()
+    queries: int = 25
+    time_limit: float = 1.0
+    seed: int = 0
     model: Path | None = None
+    tighten: bool = True
 
 
 class _Case(NamedTuple):
@@ -62,7 +64,7 @@ def needs_ompl(robot: Robot, rules: Rules) -> bool:
     return is_wanted and robot.footprint is None and robot.motion != "differential"
 
 
-def run_suite(suite: Suite, rules: Rules, ompl: Ompl | None) -> list[Trial]:
+def run_suite(suite: Suite, rules: Rules, ompl: Ompl | None = None) -> list[Trial]:
     trials: list[Trial] = []
     done = 0
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
@@ -119,7 +121,7 @@ class _Heat:
 
     def entrants(self) -> list[Callable[[list[_Case]], Iterator[Trial]]]:
         contenders = [
-            Contender(guide, algorithm, use_headings)
+            Contender(load_guide(guide), algorithm, use_headings)
             for algorithm in self.rules.algorithms
             for guide in self.rules.guides
             for use_headings in ((True, False) if self.is_car and guide == "mpt" else (True,))
@@ -140,7 +142,9 @@ class _Heat:
 
     def _run_contender(self, contender: Contender, call: str, cases: list[_Case]) -> Iterator[Trial]:
         # A fresh planner for each kind of call, so that neither warms the processor's cache for the other.
-        planner = Planner(self.world, self.robot, model=self.rules.model, **contender._asdict())
+        planner = Planner(
+            self.world, self.robot, model=self.rules.model, tighten=self.rules.tighten, **contender._asdict()
+        )
         planner.plan(cases[-1].goal, cases[-1].start, max_time=WARM_UP_SECONDS)
         limit, seed = self.rules.time_limit, self.rules.seed
         timed = []
@@ -203,13 +207,12 @@ class _Heat:
     def _trial(self, case: _Case, planner: str, call: str, attempt: Attempt, target: float | None) -> Trial:
         solved = math.isfinite(attempt.length)
         finished = solved and (target is None or attempt.length <= target * (1 + 1e-12))
-        start, goal = ((pose[0], pose[1], (*pose, math.nan)[2]) for pose in (case.start, case.goal))
         return Trial(
             self.name,
             self.world.blocked.size,
             case.number,
-            *start,
-            *goal,
+            *pose_columns(case.start),
+            *pose_columns(case.goal),
             case.reference_kind,
             case.reference,
             self.margin,

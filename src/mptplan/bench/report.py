@@ -2,13 +2,12 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from mptplan.bench.peers import OMPL_PLANNERS, OPTIMAL_PLANNERS
-from mptplan.bench.trials import Trial
+from mptplan.bench.peers import OPTIMAL_PLANNERS
+from mptplan.bench.trials import Trial, grouped
 
 LARGE_MAP = 1_000_000
 # The trials of each planner and call.
@@ -37,16 +36,14 @@ def figure(value: float) -> str:
 
 
 def suite_report(title: str, trials: Sequence[Trial]) -> str:
-    rows: Rows = defaultdict(list)
-    for trial in trials:
-        rows[trial.planner, trial.call].append(trial)
+    rows = grouped(trials, lambda trial: (trial.planner, trial.call))
     references = " or ".join(sorted({trial.reference_kind for trial in trials}))
     margins = " or ".join(sorted({f"{trial.margin:.0%}" for trial in trials}))
     count = len(next(iter(rows.values())))
     return "\n\n".join(
         [
-            f"## {_escaped(title)}",
-            f"{count} queries. Margin: {margins} over {_escaped(references)}. Times are in milliseconds.",
+            f"## {escaped(title)}",
+            f"{count} queries. Margin: {margins} over {escaped(references)}. Times are in milliseconds.",
             _outcomes(rows),
             _times(rows),
             *_regions(rows),
@@ -64,29 +61,23 @@ def pooled_reports(trials: Sequence[Trial]) -> Iterator[str]:
         yield suite_report("Maps over a million cells", large)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     printable = "".join(letter if letter.isprintable() else "?" for letter in text)
     return re.sub(r"([\\`*_<>\[\]|&#~$])", r"\\\1", printable)
 
 
-def _label(planner: str, call: str) -> str:
-    if call != "peer":
-        return f"{planner}: {call}"
-    return f"OMPL {planner}" if planner in OMPL_PLANNERS else planner
-
-
-def _percentile(values: Iterable[float], percent: float) -> float:
+def percentile(values: Iterable[float], percent: float) -> float:
     finite = [value for value in values if math.isfinite(value)]
     return float(np.percentile(finite, percent)) if finite else math.nan
 
 
-def _share(values: Iterable[float]) -> str:
+def share(values: Iterable[float]) -> str:
     known = [value for value in values if not math.isnan(value)]
     return f"{np.mean(known):.1%}" if known else ""
 
 
 def _time(trials: list[Trial], percent: float) -> float:
-    return 1e3 * _percentile((trial.counted_seconds for trial in trials), percent)
+    return 1e3 * percentile((trial.counted_seconds for trial in trials), percent)
 
 
 def _mean_time(trials: list[Trial]) -> float:
@@ -94,21 +85,21 @@ def _mean_time(trials: list[Trial]) -> float:
 
 
 def _vertices(trials: list[Trial]) -> float:
-    return _percentile((trial.vertices for trial in trials), 50)
+    return percentile((trial.vertices for trial in trials), 50)
 
 
 def _outcomes(rows: Rows) -> str:
     lines = []
-    for (planner, call), trials in rows.items():
+    for (_, call), trials in rows.items():
         ratios = [trial.length / trial.reference for trial in trials]
-        lengths = [_percentile(ratios, percent) for percent in (50, 95)]
+        lengths = [percentile(ratios, percent) for percent in (50, 95)]
         lines.append(
             [
-                _label(planner, call),
+                escaped(trials[0].label),
                 f"{sum(trial.status == 'solved' for trial in trials)}/{len(trials)}",
                 "" if call == "peer" else str(sum(bool(trial.faults) for trial in trials)),
                 *("" if math.isnan(length) else f"{length:.4f}" for length in lengths),
-                _share(trial.length <= (1 + trial.margin + 1e-12) * trial.reference for trial in trials),
+                share(trial.length <= (1 + trial.margin + 1e-12) * trial.reference for trial in trials),
                 figure(_vertices(trials)),
             ]
         )
@@ -128,12 +119,12 @@ def _times(rows: Rows) -> str:
     header += ["vs optimal OMPL", "at p90", "vs any peer", "at p90"]
     lines = [
         [
-            _label(*key),
+            escaped(trials[0].label),
             *map(figure, (_time(trials, 50), _mean_time(trials), _time(trials, 90), _time(trials, 95))),
-            figure(1e3 * _percentile((trial.guide_seconds for trial in trials), 50)),
+            figure(1e3 * percentile((trial.guide_seconds for trial in trials), 50)),
             *(speed_up(trials, rivals, percent) for rivals in (optimal, peers) for percent in (50, 90)),
         ]
-        for key, trials in rows.items()
+        for trials in rows.values()
     ]
     return markdown_table(header, lines)
 
@@ -141,13 +132,13 @@ def _times(rows: Rows) -> str:
 def _regions(rows: Rows) -> Iterator[str]:
     lines = [
         [
-            _label(*key),
+            escaped(trials[0].label),
             f"{consulted}/{len(trials)}",
-            _share(trial.region_holds_path for trial in trials),
-            _share(trial.region_share for trial in trials),
-            _share(trial.explored for trial in trials),
+            share(trial.region_holds_path for trial in trials),
+            share(trial.region_share for trial in trials),
+            share(trial.explored for trial in trials),
         ]
-        for key, trials in rows.items()
+        for trials in rows.values()
         if (consulted := sum(not math.isnan(trial.region_share) for trial in trials))
     ]
     if lines:

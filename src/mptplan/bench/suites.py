@@ -59,7 +59,7 @@ def generated_suite(name: str, seed: int) -> Suite:
 
     def sites() -> Iterator[Site]:
         for number in itertools.count():
-            rng = _stream(seed, f"{name} {number}")
+            rng = random_stream(seed, f"{name} {number}")
             yield random_site(Map.from_array(generate(rng), RESOLUTION), robot, rng, QUERIES_PER_WORLD)
 
     return Suite(name, robot, sites())
@@ -69,7 +69,7 @@ def map_suite(path: Path, robot: Robot, seed: int, resolution: float | None = No
     world = load_map(path, resolution)
 
     def sites() -> Iterator[Site]:
-        yield random_site(world, robot, _stream(seed, path.name))
+        yield random_site(world, robot, random_stream(seed, path.name))
 
     return Suite(str(path), robot, sites())
 
@@ -84,7 +84,7 @@ def scenario_suite(map_path: Path, path: Path, seed: int, *, any_angle: bool) ->
         raise InputError(f"{path} has a start or goal that is not free on {map_path}; give its own map")
     queries = (
         ((tuple(ends[index][0]), tuple(ends[index][1])), float(lengths[index]))
-        for index in _stream(seed, path.name).permutation(len(ends))
+        for index in random_stream(seed, path.name).permutation(len(ends))
         if lengths[index] > 0 and grid.line_is_blocked(*ends[index])
     )
     name = f"{path.name} ({'any-angle' if any_angle else '8-connected'})"
@@ -99,6 +99,6 @@ def random_site(world: Map, robot: Robot, rng: np.random.Generator, count: int |
     return Site(world, grid, ((query, None) for query in queries))
 
 
-def _stream(seed: int, name: str) -> np.random.Generator:
+def random_stream(seed: int, name: str) -> np.random.Generator:
     # The name keeps suites apart from one another, and from training data made with the same seed.
     return np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))])

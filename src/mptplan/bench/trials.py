@@ -2,11 +2,15 @@
 
 import csv
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from mptplan.bench.peers import GRID_PEER
+from mptplan.errors import InputError
 from mptplan.files import replacing
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 class Trial(NamedTuple):
@@ -25,17 +29,50 @@ class Trial(NamedTuple):
     reference: float
     margin: float
     planner: str
-    call: str  # "race" or "default" for mptplan, "peer" for the others.
+    call: str  # "race", "default" or "paper" for mptplan, "peer" for the others.
     status: str
     length: float
     vertices: float
     seconds: float
-    counted_seconds: float  # The time limit for a miss.
+    counted_seconds: float  # In a race, the time limit for a miss. In the paper's protocol, CPU time.
     faults: str = ""
     guide_seconds: float = math.nan
     explored: float = math.nan
     region_holds_path: float = math.nan
     region_share: float = math.nan
+
+    @property
+    def label(self) -> str:
+        if self.call == "peer":
+            return self.planner if self.planner == GRID_PEER else f"OMPL {self.planner}"
+        return self.planner if self.call == "paper" else f"{self.planner}: {self.call}"
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == "solved" and not self.faults
+
+
+def pose_columns(pose: tuple[float, ...]) -> tuple[float, float, float]:
+    return pose[0], pose[1], (*pose, math.nan)[2]
+
+
+def grouped(trials: Iterable[Trial], key: Callable[[Trial], Key]) -> dict[Key, list[Trial]]:
+    groups: dict[Key, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(key(trial), []).append(trial)
+    return groups
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace")
 
 
 def write_csv(path: Path, trials: Iterable[Trial]) -> None:

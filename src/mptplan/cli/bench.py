@@ -1,11 +1,12 @@
-"""`mptplan bench`: race the planner against its peers, on seeded suites or the user's own maps."""
+"""`mptplan bench`: race the planner against its peers on any maps, or reproduce the paper."""
 
 from __future__ import annotations
 
 import argparse
+import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mptplan.cli.options import add_robot_options, robot_from
 from mptplan.errors import InputError, require_choice, require_count, require_number
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
 
 GUIDES = ("mpt", "geodesic", "none", "auto")
 SCALE_SIDES = range(1000, 10_001)
+PAPER_OPTIONS = ("output", "full", "planner", "table", "workers", "ray")
+RACE_OPTIONS = (
+    *("csv", "ompl_log", "algorithm", "no_tighten", "peer", "ompl_prefix", "map", "resolution", "scenario"),
+    *("any_angle_scenario", "radius", "footprint", "turning_radius", "reverse_penalty", "cusp_penalty"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,19 +31,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="SUITE",
         help="forest, maze, dubins, reeds-shepp, differential, footprint, buildings; driving for costmaps "
-        "and replanning; scale for time and "
-        "memory against map size (default, without --map: forest maze)",
+        "and replanning; scale for time and memory against map size; paper for the paper's tables and "
+        "figures (default, without --map: forest maze)",
     )
-    parser.add_argument("--queries", type=int, default=25, metavar="N", help="per suite or map (default: 25)")
+    parser.add_argument("--queries", type=int, metavar="N", help="per suite or map (default: 25; paper: 250)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default: 0)")
-    parser.add_argument("--time-limit", type=float, default=1.0, metavar="S", help="per call (default: 1)")
+    parser.add_argument("--time-limit", type=float, metavar="S", help="per call (default: 1; paper: 30)")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write the raw rows here")
+    parser.add_argument("--ompl-log", type=Path, metavar="DIR", help="write logs for Planner Arena here")
     parser.add_argument("--side", type=int, default=4000, metavar="N", help="of scale's map (default: 4000)")
 
     ours = parser.add_argument_group("contenders and peers (repeat an option for several)")
-    ours.add_argument("--guide", action="append", metavar="NAME", help=f"(default: {', '.join(GUIDES)})")
+    ours.add_argument(
+        "--guide",
+        action="append",
+        metavar="NAME",
+        help=f"a name, or module:attribute for your own (default: {', '.join(GUIDES)})",
+    )
     ours.add_argument("--algorithm", action="append", metavar="NAME", help="(default: auto)")
-    ours.add_argument("--model", type=Path, metavar="FILE", help="a trained model (default: the shipped one)")
+    ours.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="a trained model (default: the shipped one); paper adds rows for each",
+    )
+    ours.add_argument("--no-tighten", action="store_true", help="run our planners as published")
     ours.add_argument(
         "--peer",
         action="append",
@@ -57,15 +77,70 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     scenario.add_argument("--any-angle-scenario", type=Path, metavar="FILE", help="the same, between corners")
     add_robot_options(parser, required=False)
 
+    paper = parser.add_argument_group("paper (a killed run goes on where it stopped)")
+    paper.add_argument("--output", type=Path, metavar="DIR", help="(default: paper-report)")
+    paper.add_argument("--full", action="store_true", help="the paper's 2,500 queries")
+    paper.add_argument("--planner", action="append", metavar="NAME", help="only this one, such as 'MPT-RRT*'")
+    paper.add_argument("--table", action="append", metavar="NAME", help="only forest, maze, sizes or cars")
+    paper.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core)")
+    paper.add_argument("--ray", metavar="HOST:PORT", help="work on this Ray cluster")
+
 
 def run(arguments: argparse.Namespace) -> int:
     """Return 1 if the checker found a fault in any of our paths."""
+    if any(":" in guide for guide in arguments.guide or ()):
+        # Unlike `python -m`, an installed command does not look for modules in the working folder.
+        sys.path.append(str(Path.cwd()))
+    return int(_paper(arguments) if "paper" in arguments.suites else _suites(arguments))
+
+
+def _refuse(arguments: argparse.Namespace, options: tuple[str, ...], reason: str) -> None:
+    for option in options:
+        if getattr(arguments, option):
+            raise InputError(f"--{option.replace('_', '-')} {reason}; leave it out")
+
+
+def _given(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the limits that the user set. Their defaults depend on the kind of run."""
+    limits: dict[str, Any] = {"seed": require_count("--seed", arguments.seed)}
+    if arguments.queries is not None:
+        limits["queries"] = require_count("--queries", arguments.queries, least=1)
+    if arguments.time_limit is not None:
+        limits["time_limit"] = require_number("--time-limit", arguments.time_limit, positive=True)
+    return limits
+
+
+def _paper(arguments: argparse.Namespace) -> bool:
+    from mptplan.bench.paper import FULL_QUERIES, reproduce
+
+    if len(arguments.suites) > 1 or arguments.motion != "holonomic":
+        raise InputError("paper has its own worlds and robots; give it no other suite and no --motion")
+    _refuse(arguments, RACE_OPTIONS, "does not apply to paper")
+    if arguments.full:
+        _refuse(arguments, ("queries",), "contradicts --full")
+        arguments.queries = FULL_QUERIES
+    report = reproduce(
+        arguments.output or "paper-report",
+        models=arguments.model,
+        guides=arguments.guide or (),
+        planners=arguments.planner,
+        tables=arguments.table,
+        workers=arguments.workers,
+        cluster=arguments.ray,
+        **_given(arguments),
+    )
+    print(report.markdown)
+    return any(trial.faults for trial in report.trials)
+
+
+def _suites(arguments: argparse.Namespace) -> bool:
     from mptplan.bench.suites import GENERATED, generated_suite
 
+    _refuse(arguments, PAPER_OPTIONS, "applies only to 'mptplan bench paper'")
     rules = _rules(arguments)
     names = list(dict.fromkeys(arguments.suites or ([] if arguments.map else ["forest", "maze"])))
     for name in names:
-        require_choice("the suite", name, [*GENERATED, "scale", "driving"])
+        require_choice("the suite", name, [*GENERATED, "scale", "driving", "paper"])
     if arguments.side not in SCALE_SIDES:
         raise InputError(f"--side is {arguments.side}; give {SCALE_SIDES[0]} to {SCALE_SIDES[-1]} cells")
     generated = [generated_suite(name, rules.seed) for name in names if name in GENERATED]
@@ -83,23 +158,24 @@ def run(arguments: argparse.Namespace) -> int:
 
         for guide in arguments.guide or ["mpt"]:
             print(scale_report(arguments.side, guide, rules.model, rules.seed), end="\n\n", flush=True)
-    return int(is_faulty)
+    return is_faulty
 
 
 def _rules(arguments: argparse.Namespace) -> Rules:
     from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS
     from mptplan.bench.race import Rules
 
+    if len(arguments.model) > 1:
+        raise InputError("a race takes one --model; compare several with 'mptplan bench paper'")
     peers = [*OMPL_PLANNERS, GRID_PEER]
     chosen = [require_choice("--peer", peer, [*peers, "none"]) for peer in arguments.peer or peers]
     return Rules(
         guides=list(dict.fromkeys(arguments.guide or GUIDES)),
         algorithms=list(dict.fromkeys(arguments.algorithm or ["auto"])),
         peers=[peer for peer in peers if peer in chosen],
-        queries=require_count("--queries", arguments.queries, least=1),
-        time_limit=require_number("--time-limit", arguments.time_limit, positive=True),
-        seed=require_count("--seed", arguments.seed),
-        model=arguments.model,
+        model=next(iter(arguments.model), None),
+        tighten=not arguments.no_tighten,
+        **_given(arguments),
     )
 
 
@@ -132,6 +208,7 @@ def _own_suites(arguments: argparse.Namespace) -> list[Suite]:
 
 def _race(generated: list[Suite], own: list[Suite], rules: Rules, arguments: argparse.Namespace) -> bool:
     from mptplan.bench.ompl_build import peer_program
+    from mptplan.bench.ompl_log import write_ompl_logs
     from mptplan.bench.peers import running_ompl
     from mptplan.bench.race import needs_ompl, run_suite
     from mptplan.bench.report import pooled_reports, suite_report
@@ -150,6 +227,8 @@ def _race(generated: list[Suite], own: list[Suite], rules: Rules, arguments: arg
             # Written after each suite, so that an interrupted run keeps what it measured.
             if arguments.csv:
                 write_csv(arguments.csv, trials)
+            if arguments.ompl_log:
+                write_ompl_logs(arguments.ompl_log, trials, rules.seed, rules.time_limit)
     names = {suite.name for suite in own}
     for report in pooled_reports([trial for trial in trials if trial.suite in names]):
         print(report, end="\n\n")

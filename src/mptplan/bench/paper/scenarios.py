@@ -1,0 +1,98 @@
+"""The worlds, robots and queries of the paper's tables, and the expert whose length is the target."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from mptplan import Map, Planner, Result, Robot, Status, worlds
+from mptplan.bench.suites import QUERIES_PER_WORLD, RESOLUTION, random_site, random_stream
+from mptplan.maps.queries import Pose
+from mptplan.search.algorithms import graph_search_for
+
+SIDE = 480
+POINT, CAR = Robot(radius=0.1), Robot(radius=0.2, motion="dubins", turning_radius=0.549)
+# These bound a search on 480 x 480 cells. Unlike the clock, they give the same rows on every machine.
+CEILING, SCOUTING_CEILING = 20_000, 200_000
+
+
+class Scenario(NamedTuple):
+    name: str
+    table: str
+    shape: tuple[int, int] = (SIDE, SIDE)
+    robot: Robot = POINT
+    # The authors' experts were RRT* runs of 4 s, and their RRT* needed about as long to match one. Ours
+    # are RRT* runs as large as theirs then grew: 3,228 vertices in forests and 2,042 in mazes.
+    expert_vertices: int = 3000
+    # The scenario has one query for this many in Tables I and II.
+    thinning: int = 1
+
+    def scaled(self, vertices: int) -> int:
+        """Return as many vertices to the square metre as `vertices` are on the usual map."""
+        return round(vertices * math.prod(self.shape) / SIDE**2)
+
+    def world(self, seed: int, number: int) -> Map:
+        generate = worlds.paper_maze if self.table == "maze" else worlds.paper_forest
+        return Map.from_array(generate(self.dice(seed, f"world {number}"), self.shape), RESOLUTION)
+
+    def dice(self, seed: int, purpose: str) -> np.random.Generator:
+        return random_stream(seed, f"paper {self.name} {purpose}")
+
+
+FOREST, MAZE = Scenario("forest", "forest"), Scenario("maze", "maze", expert_vertices=2000)
+SIZES = tuple(
+    Scenario(f"forest-{cols}x{rows}", "sizes", (rows, cols), thinning=5)
+    for cols, rows in ((360, 240), (640, 640), (800, 800))
+)
+CARS = Scenario("dubins", "cars", robot=CAR, expert_vertices=2000, thinning=10)
+SCENARIOS = (FOREST, MAZE, *SIZES, CARS)
+TABLES = ("forest", "maze", "sizes", "cars")
+
+
+class Case(NamedTuple):
+    """A query in the world frame. Its number fixes its world and the planners' seed."""
+
+    number: int
+    start: Pose
+    goal: Pose
+    expert_length: float
+
+    @property
+    def world_number(self) -> int:
+        return self.number // QUERIES_PER_WORLD
+
+
+def draw_cases(scenario: Scenario, seed: int, numbers: range, time_limit: float) -> list[Case]:
+    """Return the cases of a range that starts with a world's first."""
+    cases = []
+    for first in numbers[::QUERIES_PER_WORLD]:
+        solved = solve_as_expert(scenario, seed, first // QUERIES_PER_WORLD, time_limit)
+        wanted = islice(solved, min(QUERIES_PER_WORLD, numbers.stop - first))
+        cases += [Case(n, start, goal, path.length) for n, (start, goal, path) in enumerate(wanted, first)]
+    return cases
+
+
+def solve_as_expert(
+    scenario: Scenario, seed: int, world_number: int, time_limit: float
+) -> Iterator[tuple[Pose, Pose, Result]]:
+    """Yield a world's queries with the expert's result. As in the paper, those it fails on are left out."""
+    world, robot = scenario.world(seed, world_number), scenario.robot
+    scout = Planner(world, robot, "none", graph_search_for(robot), tighten=False)
+    expert = Planner(world, robot, "none", "rrtstar", tighten=False)
+    dice = scenario.dice(seed, f"queries {world_number}")
+    for query, _ in random_site(world, robot, dice).queries:
+        start, goal = map(tuple, world.to_world(query).tolist())
+        # A forward-only car is often boxed in, which RRT* would spend all of its time on.
+        if scout.plan(start, goal, time_limit, max_vertices=SCOUTING_CEILING).status != Status.SOLVED:
+            continue
+        vertices, expert_seed = scenario.scaled(scenario.expert_vertices), int(dice.integers(2**32, 2**33))
+        while vertices <= scenario.scaled(CEILING):
+            result = expert.plan(
+                start, goal, time_limit, target_length=0.0, seed=expert_seed, max_vertices=vertices
+            )
+            if result.status == Status.SOLVED:
+                yield start, goal, result
+                break
+            vertices *= 2
