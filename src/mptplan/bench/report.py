@@ -14,14 +14,17 @@ LARGE_MAP = 1_000_000
 Rows = dict[tuple[str, str], list[Trial]]
 
 
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Lay out a table that also lines up in a terminal, leaving out columns that are empty."""
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> str:
+    """Lay out a table that also lines up in a terminal, leaving out columns that are empty.
+
+    The first `names` columns are aligned left.
+    """
     columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
     padded = []
     for number, (title, *cells) in enumerate(columns):
         width = max(map(len, (title, *cells, "---")))
-        align = str.rjust if number else str.ljust
-        rule = "-" * (width - 1) + (":" if number else "-")
+        align = str.rjust if number >= names else str.ljust
+        rule = "-" * (width - 1) + (":" if number >= names else "-")
         padded.append([align(cell, width) for cell in (title, rule, *cells)])
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
 

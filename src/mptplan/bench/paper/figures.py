@@ -58,7 +58,8 @@ def paper_figures(folder: Path, drawn: Sequence[Shard], rows: dict[str, Rows]) -
         if panels := shown((FOREST, MAZE), entry):
             yield Picture(
                 f"From expert to plan: {entry.label}",
-                "The expert's path, the guide's probabilities, and the search confined to the region.",
+                "From the dot to the star: the expert's path, the guide's probabilities, and the search tree "
+                "confined to the region. Grey lies outside it.",
                 _saved(_three_panels(panels, entry), folder / f"three-panels-{number}.png"),
             )
     for scenario, name in ((FOREST, "forests"), (MAZE, "mazes"), (CARS, "the Dubins car")):
@@ -78,7 +79,7 @@ def paper_figures(folder: Path, drawn: Sequence[Shard], rows: dict[str, Rows]) -
                 _saved(_sizes(panels, entry), folder / f"map-sizes-{number}.png"),
             )
     if CARS.name in rows:
-        caption = "Trees are drawn with straight edges, though the car drives curves."
+        caption = "Trees are drawn with straight edges, though the car drives curves. Times are wall-clock."
         cars = [entry for entry, _ in rows[CARS.name]]
         yield Picture("Car paths", caption, _cars(examples[CARS.name], cars, folder / "car-paths.png"))
 

@@ -14,7 +14,7 @@ PROTOCOL = (
     "The experiments of Johnson et al. (2022, arXiv 2106.02791), on generated maps that no model has seen. "
     "Each planner works until its path is as short as that of an expert, an earlier RRT* run, or until it "
     f"has {CEILING:,} vertices for every 480 x 480 cells. Any path by then is a success. MPNet and NEXT-KS "
-    "end on their first path. No path is tightened, except in the row Default."
+    "have lower ceilings, and end on their first path. No path is tightened, except in the row Default."
 )
 GLOSSARY = {
     "MPT, UNet, Geodesic": "The guide: the transformer, a convolutional network, or a coarse search that "
@@ -22,8 +22,8 @@ GLOSSARY = {
     "compact, paper's network": "The small transformer that mptplan ships, and the paper's large one.",
     "Default": "What mptplan does unless told otherwise: a graph search and tightening, with no target.",
     "Vertices, Time": "Medians over solved queries. Time is one thread's CPU time, inference included.",
-    "( - )": "A 95% confidence interval.",
-    "RRT* over this": "RRT*'s median vertices over this row's.",
+    "In brackets": "The 95% confidence interval.",
+    "RRT* over this": "RRT*'s median vertices over this row's, on the queries that this row solved.",
     "Guide, Region": "The guide's median time, which is inference for a network, and its region's mean share "
     "of free space.",
     "Matched, Length": "The share of all queries that ended as short as the expert's path, and the median "
@@ -56,7 +56,8 @@ def markdown(tables: Iterable[Table]) -> str:
         parts += [f"## {table.title}", table.note]
         if table.lines:
             rows = [[*map(escaped, row)] for row in table.cells]
-            parts.append(markdown_table([*map(escaped, table.header)], rows))
+            names = sum(name in NAME_COLUMNS for name in table.header)
+            parts.append(markdown_table([*map(escaped, table.header)], rows, names))
     return "\n\n".join(parts)
 
 

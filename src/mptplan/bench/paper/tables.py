@@ -108,10 +108,16 @@ def _ablation(sizes: list[tuple[Scenario, Rows]]) -> Table:
 
 def _measures(entry: Entry, trials: list[Trial], rows: Rows) -> dict[str, str]:
     solved = [trial for trial in trials if trial.succeeded]
-    vertices = _vertices(trials)
+    vertices = [trial.vertices for trial in solved]
     times = [1e3 * trial.counted_seconds for trial in solved]
     low, high = share_interval(len(solved), len(trials))
-    unguided = next((_vertices(runs) for other, runs in rows if other.label == "RRT*"), [])
+    # A strict guide fails on the harder queries, so RRT* is judged without them too.
+    unguided = [
+        theirs.vertices
+        for other, runs in rows
+        for theirs, ours in zip(runs, trials, strict=True)
+        if other.label == "RRT*" and theirs.succeeded and ours.succeeded
+    ]
     saving = percentile(unguided, 50) / max(percentile(vertices, 50), 1)
     length = percentile((trial.length / trial.reference for trial in solved), 50)
     return {
@@ -122,7 +128,7 @@ def _measures(entry: Entry, trials: list[Trial], rows: Rows) -> dict[str, str]:
         "RRT* over this": f"{figure(saving)}x" if entry.method.has_target and saving > 0 else "",
         "Time ms": _median(times),
         "Time p95": figure(percentile(times, 95)),
-        "Guide ms": figure(1e3 * percentile((trial.guide_seconds for trial in trials), 50)),
+        "Guide ms": figure(1e3 * percentile((trial.guide_seconds for trial in solved), 50)),
         "Region": share(trial.region_share for trial in trials),
         "Matched": share(trial.succeeded and trial.length <= trial.reference + 1e-9 for trial in trials),
         "Length": f"{length:.3f}" if solved else "",
@@ -132,10 +138,6 @@ def _measures(entry: Entry, trials: list[Trial], rows: Rows) -> dict[str, str]:
 def _published(scenario: Scenario, entry: Entry) -> dict[str, str]:
     figures = PUBLISHED.get((scenario.name, entry.method.name))
     return {"Published: % / s / vertices": "{} / {:.2f} / {}".format(*figures) if figures else ""}
-
-
-def _vertices(trials: list[Trial]) -> list[float]:
-    return [trial.vertices for trial in trials if trial.succeeded]
 
 
 def _median(values: list[float]) -> str:
