@@ -120,7 +120,7 @@ def test_models_get_their_own_rows_and_are_measured_again_when_they_change(tmp_p
     models = [save("a.onnx", "random"), save("b.onnx", "fixed")]
     first = reproduce(tmp_path, 1, models=models, **options)
     ablation = first.markdown.partition("fixed position codes")[2]
-    assert ablation.count("(compact, a.onnx)") == ablation.count("fixed |") == 3
+    assert ablation.count("(compact, a.onnx)") == ablation.count("| fixed ") == 3
     assert "(compact)" in first.markdown
     assert "(compact)" not in ablation
 
