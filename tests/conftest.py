@@ -1,7 +1,10 @@
+import itertools
+
 import numpy as np
 import pytest
+from scenes import ALGORITHMS, make_robot
 
-from mptplan import Map, Planner, Robot
+from mptplan import Map, Planner
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -9,5 +12,5 @@ def pytest_sessionstart(session):
     """Fill the kernel cache before the parallel workers start, or each would compile the same code."""
     if session.config.getoption("numprocesses", None) and not hasattr(session.config, "workerinput"):
         world = Map.from_array(np.zeros((8, 8), bool), 1.0)
-        Planner(world, Robot(radius=1.0), "geodesic")
-        Planner(world, Robot(radius=1.0, motion="dubins", turning_radius=1.0), "geodesic")
+        for motion, algorithm in itertools.product(("holonomic", "dubins"), ALGORITHMS):
+            Planner(world, make_robot(motion, radius=1.0), "geodesic", algorithm)

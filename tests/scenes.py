@@ -1,5 +1,6 @@
 """Maps, robots and independent geometry that the tests of the planner share."""
 
+import functools
 import math
 
 import numpy as np
@@ -128,10 +129,15 @@ def drive(pose, distance, turn, count):
     return np.column_stack([pose[0] + chords.real, pose[1] + chords.imag, pose[2] + shares * turn])
 
 
+@functools.cache
+def _every_square(shape):
+    return shapely.STRtree(squares(np.ones(shape, bool)))
+
+
 def carved(shape, geometry, radius=0.0):
     """Cells that are all blocked, but for those nearer to some geometry than `radius`, or touching it."""
     everywhere = np.ones(shape, bool)
-    near = shapely.STRtree(squares(everywhere)).query(np.atleast_1d(geometry), "dwithin", radius)[1]
+    near = _every_square(shape).query(np.atleast_1d(geometry), "dwithin", radius)[1]
     everywhere.flat[near] = False
     return everywhere
 
