@@ -1,0 +1,176 @@
+"""The rclpy node. Its one spinning thread only hands work on, so it acknowledges a goal at once."""
+
+import gc
+import logging
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from dataclasses import fields
+from functools import partial
+
+import rclpy
+from geometry_msgs.msg import PolygonStamped
+from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
+from nav2_msgs.msg import Costmap, CostmapUpdate
+from nav2_msgs.srv import GetCostmap, IsPathValid
+from nav_msgs.msg import OccupancyGrid, Path
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.client import Client
+from rclpy.exceptions import NameValidationException
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.task import Future
+from std_msgs.msg import Header
+
+from mptplan import InputError
+from mptplan.ros.frames import Frames
+from mptplan.ros.reading import Message
+from mptplan.ros.rehearsal import rehearse
+from mptplan.ros.routing import Answer, Router
+from mptplan.ros.settings import Settings
+from mptplan.ros.site import Site
+from mptplan.ros.tf import Transforms
+from mptplan.ros.validity import fill_verdict
+from mptplan.ros.writing import region_message, result_message
+
+logger = logging.getLogger("mptplan")
+
+ACTIONS = {"~/compute_path_to_pose": ComputePathToPose, "~/compute_path_through_poses": ComputePathThroughPoses}
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Every update counts, so a burst of them is queued.
+UPDATES = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Seconds that a result is kept, as in Nav2. With rclpy's 900, replanning would pile them up.
+RESULT_TIMEOUT = 10
+FETCH_PERIOD = 1.0
+# Seconds that a thread may keep the GIL from the spinning one, which needs it several times for each goal.
+SWITCH_INTERVAL = 0.0005
+
+
+def serve(ros_arguments: Sequence[str]) -> None:
+    """Run the node until it is interrupted."""
+    try:
+        rclpy.init(args=["--ros-args", *ros_arguments])
+    except RuntimeError as error:
+        raise InputError(f"ROS could not start: {' '.join(str(error).split())}") from error
+    with ExitStack() as stack, suppress(KeyboardInterrupt, ExternalShutdownException):
+        stack.callback(rclpy.try_shutdown)
+        node = rclpy.create_node("mptplan")
+        stack.callback(node.destroy_node)
+        settings = _read_settings(node)
+        rehearse(settings)
+        # A full collection would walk the compiler's objects for longer than Nav2 waits.
+        gc.freeze()
+        sys.setswitchinterval(SWITCH_INTERVAL)
+        try:
+            Server(node, settings, stack)
+        except NameValidationException as error:
+            raise InputError(" ".join(str(error).split())) from error
+        logger.info("Ready to plan, as %s", node.get_fully_qualified_name())
+        rclpy.spin(node)
+
+
+def _read_settings(node: Node) -> Settings:
+    # Settings checks the types itself, and takes 1 for 1.0.
+    descriptor = partial(ParameterDescriptor, read_only=True, dynamic_typing=True)
+    return Settings(
+        **{
+            field.name: node.declare_parameter(field.name, field.default, descriptor()).value
+            for field in fields(Settings)
+        }
+    )
+
+
+class Server:
+    """Wires a node's topics, actions and service to the planner. Closing `stack` ends its threads."""
+
+    def __init__(self, node: Node, settings: Settings, stack: ExitStack) -> None:
+        self._node = node
+        transforms = Transforms(node, settings.transform_timeout)
+        frames = Frames(settings, transforms, lambda: node.get_clock().now().nanoseconds * 1e-9)
+        self._site = stack.enter_context(closing(Site(frames)))
+        self._checker = stack.enter_context(ThreadPoolExecutor(1, "mptplan-validity"))
+        # For each open goal, the event that cancels it and its reply to come.
+        self._goals: dict[bytes, tuple[threading.Event, Future]] = {}
+        self._plans = node.create_publisher(Path, "~/plan", LATCHED)
+        self._regions = node.create_publisher(OccupancyGrid, "~/region", LATCHED)
+        self._follow(settings)
+
+        # A callback that awaits an answer must not hold up the others.
+        node.create_service(IsPathValid, "~/is_path_valid", self._check, callback_group=ReentrantCallbackGroup())
+        for name, action in ACTIONS.items():
+            router = stack.enter_context(closing(Router(self._site)))
+            ActionServer(
+                node,
+                action,
+                name,
+                self._finish,
+                handle_accepted_callback=partial(self._start, action, router),
+                cancel_callback=self._cancel,
+                result_timeout=RESULT_TIMEOUT,
+            )
+
+    def _follow(self, settings: Settings) -> None:
+        node, site, subscribe = self._node, self._site, self._node.create_subscription
+        if settings.fixed_robot() is None:
+            subscribe(PolygonStamped, settings.footprint_topic, site.take_footprint, qos_profile_sensor_data)
+        if settings.map_topic:
+            subscribe(OccupancyGrid, settings.map_topic, site.take_map, LATCHED)
+            return
+        subscribe(Costmap, settings.costmap_topic, site.take_costmap, LATCHED)
+        subscribe(CostmapUpdate, f"{settings.costmap_topic}_updates", site.take_update, UPDATES)
+        if settings.costmap_service:
+            client = node.create_client(GetCostmap, settings.costmap_service)
+            node.create_timer(FETCH_PERIOD, partial(self._fetch, client))
+
+    def _fetch(self, client: Client) -> None:
+        if self._site.wants_whole_costmap() and client.service_is_ready():
+            fetching = client.call_async(GetCostmap.Request())
+            fetching.add_done_callback(lambda done: self._site.take_fetched_costmap(done.result().map))
+
+    def _start(self, action: Message, router: Router, goal: ServerGoalHandle) -> None:
+        reply = Future()
+        cancel = router.submit(goal.request, partial(self._deliver, action, reply))
+        self._goals[bytes(goal.goal_id.uuid)] = cancel, reply
+        goal.execute()
+
+    def _cancel(self, goal: ServerGoalHandle) -> CancelResponse:
+        cancel, _ = self._goals[bytes(goal.goal_id.uuid)]
+        cancel.set()
+        return CancelResponse.ACCEPT
+
+    def _deliver(self, action: Message, reply: Future, answer: Answer) -> None:
+        header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=answer.frame)
+        message = result_message(action, answer, header)
+        self._resolve(reply, message)
+        if answer.searched and self._plans.get_subscription_count():
+            self._plans.publish(message.path)
+        if answer.searched and self._regions.get_subscription_count():
+            self._regions.publish(region_message(*answer.searched, header))
+
+    async def _finish(self, goal: ServerGoalHandle) -> Message:
+        _, reply = self._goals[bytes(goal.goal_id.uuid)]
+        message = await reply
+        del self._goals[bytes(goal.goal_id.uuid)]
+        if goal.is_cancel_requested:
+            goal.canceled()
+        elif message.path.poses:
+            goal.succeed()
+        else:
+            goal.abort()
+        return message
+
+    async def _check(self, request: Message, response: Message) -> Message:
+        reply = Future()
+        checking = self._checker.submit(fill_verdict, self._site, request, response)
+        checking.add_done_callback(lambda _: self._resolve(reply, response))
+        return await reply
+
+    def _resolve(self, reply: Future, message: Message) -> None:
+        reply.set_result(message)
+        self._node.executor.wake()

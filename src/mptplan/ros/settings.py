@@ -1,0 +1,99 @@
+"""The node's parameters."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from mptplan import Costs, InputError, Map, Planner, Robot
+from mptplan.errors import require_number
+
+POSITIVE = ("max_time", "max_age", "max_pose_age")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Lengths are in metres, angles in radians and times in seconds. docs/ros.md describes each."""
+
+    costmap_topic: str = "global_costmap/costmap_raw"
+    costmap_service: str = "global_costmap/get_costmap"
+    map_topic: str = ""
+    footprint_topic: str = "global_costmap/published_footprint"
+    robot_base_frame: str = "base_link"
+    planner_ids: tuple[str, ...] = ("GridBased",)
+
+    max_age: float = 5.0
+    max_pose_age: float = 1.0
+    costmap_timeout: float = 1.0
+    transform_timeout: float = 0.3
+
+    motion: str = "differential"
+    turning_radius: float = 0.0
+    robot_radius: float = 0.0
+    footprint: str = ""
+    # A negative penalty leaves the choice to the motion model.
+    reverse_penalty: float = -1.0
+    cusp_penalty: float = 0.0
+
+    clearance: float = 0.5
+    clearance_weight: float = 3.0
+    costmap_weight: float = 2.0
+    allow_unknown: bool = False
+    unknown_weight: float = 0.0
+
+    guide: str = "auto"
+    algorithm: str = "auto"
+    model: str = ""
+    max_time: float = 2.0
+    tolerance: float = 0.25
+    yaw_tolerance: float = 0.0
+    escape: float = 0.2
+    corner_radius: float = 0.3
+    step: float = 0.0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value, kind = field.name, getattr(self, field.name), type(field.default)
+            if kind is float:
+                if value != field.default:
+                    require_number(name, value, positive=name in POSITIVE)
+            elif kind is tuple:
+                if not isinstance(value, (list, tuple)) or not all(isinstance(item, str) for item in value):
+                    raise InputError(f"{name} is {value!r}; give a list of names")
+            elif not isinstance(value, kind):
+                raise InputError(f"{name} is {value!r}; give {'true or false' if kind is bool else 'a string'}")
+
+    def fixed_robot(self) -> Robot | None:
+        """The robot that the parameters describe, or None if its shape is to come from Nav2."""
+        if self.robot_radius or self.footprint:
+            return self.robot(self.robot_radius or None, self.footprint or None)
+        return None
+
+    def robot(self, radius: float | None = None, footprint: Any = None) -> Robot:
+        return Robot(
+            radius,
+            footprint,
+            self.motion,
+            self.turning_radius or None,
+            reverse_penalty=None if self.reverse_penalty < 0 else self.reverse_penalty,
+            cusp_penalty=self.cusp_penalty,
+        )
+
+    def planner(self, world: Map, robot: Robot) -> Planner:
+        costs = Costs(
+            clearance=self.clearance,
+            clearance_weight=self.clearance_weight,
+            costmap_weight=self.costmap_weight,
+            unknown_weight=self.unknown_weight,
+        )
+        return Planner(
+            world,
+            robot,
+            self.guide,
+            self.algorithm,
+            model=self.model or None,
+            allow_unknown=self.allow_unknown,
+            costs=costs,
+        )
+
+    def plan_options(self) -> dict[str, Any]:
+        names = ("max_time", "tolerance", "yaw_tolerance", "escape", "corner_radius")
+        return {name: getattr(self, name) for name in names}

@@ -1,0 +1,62 @@
+"""Whether the part of a path that lies ahead of the robot is still free."""
+
+import logging
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan import InputError
+from mptplan.ros.costmap import LETHAL, UNKNOWN
+from mptplan.ros.reading import Message, planar
+from mptplan.ros.refusal import Refusal
+from mptplan.ros.site import Site
+
+logger = logging.getLogger("mptplan")
+
+
+def fill_verdict(site: Site, request: Message, response: Message) -> None:
+    """Fill in an IsPathValid response. A path that cannot be checked is not valid."""
+    try:
+        invalid = _invalid_poses(site, request)
+    except (Refusal, InputError) as error:
+        logger.warning("The path cannot be checked: %s", error)
+        return
+    # Jazzy's request has only the path, so the later fields are read with defaults.
+    if getattr(request, "stop_at_first_collision", False):
+        invalid = invalid[:1]
+    response.is_valid, response.invalid_pose_indices = not invalid, invalid
+    if hasattr(response, "success"):
+        response.success = True
+
+
+def _invalid_poses(site: Site, request: Message) -> list[int]:
+    if getattr(request, "layer_name", "") or getattr(request, "footprint", ""):
+        raise InputError("layer_name and footprint are not supported; ask planner_server for those")
+    if not (path := request.path).poses:
+        raise InputError("it is empty")
+    planner, costmap = site.prepared()
+    given = [planar("a pose", stamped.pose.position, stamped.pose.orientation) for stamped in path.poses]
+    poses = site.frames.convert(given, path.header, costmap.frame)
+
+    # What the robot has passed no longer matters. If it cannot be found, all of the path does.
+    first = 0
+    with suppress(Refusal):
+        first = int(np.hypot(*(poses - site.frames.robot_pose(costmap.frame)).T[:2]).argmin())
+    ahead = _within(poses[first:], getattr(request, "max_lookahead_distance", 0.0))
+
+    costs = costmap.costs_under(ahead)
+    invalid = np.where(
+        costs == UNKNOWN,
+        getattr(request, "consider_unknown_as_obstacle", False),
+        costs >= getattr(request, "max_cost", LETHAL),
+    )
+    invalid[planner.blocked_poses(ahead)] = True
+    return (first + np.flatnonzero(invalid)).tolist()
+
+
+def _within(poses: NDArray[np.float64], lookahead: float) -> NDArray[np.float64]:
+    if not lookahead > 0:
+        return poses
+    along = np.hypot(*np.diff(poses, axis=0).T[:2]).cumsum()
+    return poses[: 1 + np.searchsorted(along, lookahead, side="right")]
