@@ -18,6 +18,7 @@ COMMANDS = {
     "generate": "write a data set of worlds and expert paths",
     "train": "train or fine-tune a guide, and export it to ONNX",
     "bench": "race the planner against native OMPL and grid A*",
+    "ros": "serve paths to Nav2 as a ROS 2 node",
 }
 # The extra that brings each optional package.
 EXTRAS = {

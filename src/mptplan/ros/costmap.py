@@ -40,7 +40,10 @@ class Costmap:
     def _placed(cls, cells: NDArray[np.uint8 | np.int8], header: Message, info: Message) -> Self:
         if not header.frame_id:
             raise InputError("it names no frame; set header.frame_id")
-        origin, stamp = planar("its origin", info.origin.position, info.origin.orientation), seconds(header.stamp)
+        origin, stamp = (
+            planar("its origin", info.origin.position, info.origin.orientation),
+            seconds(header.stamp),
+        )
         # The message's float32 turns 0.05 into 0.0500000007. Its shortest decimal is what was meant.
         return cls(cells, float(str(np.float32(info.resolution))), origin, header.frame_id, stamp, stamp)
 

@@ -41,7 +41,10 @@ from mptplan.ros.writing import region_message, result_message
 
 logger = logging.getLogger("mptplan")
 
-ACTIONS = {"~/compute_path_to_pose": ComputePathToPose, "~/compute_path_through_poses": ComputePathThroughPoses}
+ACTIONS = {
+    "~/compute_path_to_pose": ComputePathToPose,
+    "~/compute_path_through_poses": ComputePathThroughPoses,
+}
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Every update counts, so a burst of them is queued.
 UPDATES = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -102,7 +105,9 @@ class Server:
         self._follow(settings)
 
         # A callback that awaits an answer must not hold up the others.
-        node.create_service(IsPathValid, "~/is_path_valid", self._check, callback_group=ReentrantCallbackGroup())
+        node.create_service(
+            IsPathValid, "~/is_path_valid", self._check, callback_group=ReentrantCallbackGroup()
+        )
         for name, action in ACTIONS.items():
             router = stack.enter_context(closing(Router(self._site)))
             ActionServer(

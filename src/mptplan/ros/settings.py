@@ -59,7 +59,9 @@ class Settings:
                 if not isinstance(value, (list, tuple)) or not all(isinstance(item, str) for item in value):
                     raise InputError(f"{name} is {value!r}; give a list of names")
             elif not isinstance(value, kind):
-                raise InputError(f"{name} is {value!r}; give {'true or false' if kind is bool else 'a string'}")
+                raise InputError(
+                    f"{name} is {value!r}; give {'true or false' if kind is bool else 'a string'}"
+                )
 
     def fixed_robot(self) -> Robot | None:
         """The robot that the parameters describe, or None if its shape is to come from Nav2."""

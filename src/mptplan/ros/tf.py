@@ -13,7 +13,8 @@ class Transforms:
     """A `frames.Lookup`. It waits for late transforms, so the thread that spins the node must not call it."""
 
     def __init__(self, node: Node, timeout: float) -> None:
-        self._buffer, self._timeout = Buffer(), Duration(seconds=timeout)
+        # Given the node, the buffer empties itself when a simulator restarts its clock.
+        self._buffer, self._timeout = Buffer(node=node), Duration(seconds=timeout)
         self._listener = TransformListener(self._buffer, node)
 
     def __call__(self, target: str, source: str, stamp: Message | None) -> Message:
