@@ -78,7 +78,7 @@ class Router:
         if request.planner_id not in ("", *settings.planner_ids):
             raise Refusal(
                 "INVALID_PLANNER",
-                f"planner_id is {request.planner_id!r}; leave it empty, or add it to the planner_ids parameter",
+                f"planner_id is {request.planner_id!r}; leave it empty, or add it to planner_ids",
             )
         if not (goals := goals_of(request)):
             raise Refusal("NO_VIAPOINTS_GIVEN", "the list of goals is empty")

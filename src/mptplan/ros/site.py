@@ -96,7 +96,7 @@ class Site:
         logger.warning("%s", self._no_costmap[1])
 
     def _overtaken(self, stamp: float) -> bool:
-        """Costmaps and updates come by different routes. A stamp ahead of the clock is from before a reset."""
+        """Costmaps and updates come by different routes. A stamp ahead of the clock predates a reset."""
         held = self._costmap
         return held is not None and stamp < held.stamp <= self.frames.now() + self.settings.max_age
 
