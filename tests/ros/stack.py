@@ -62,13 +62,18 @@ class Stack:
         )
         # The first start compiles.
         self.until(lambda: all(is_ready() for is_ready in ready), patience=600)
+        # Fast DDS drops replies until the server has discovered the clients in turn. This one was made last.
+        asked = []
+        while not any(future.done() for future in asked):
+            asked.append(self.validity.call_async(IsPathValid.Request()))
+            self.pause(0.3)
 
     def until(self, condition, patience=PATIENCE):
         deadline = time.monotonic() + patience
         while not condition():
             assert self.server.poll() is None, "the server has ended"
             assert time.monotonic() < deadline
-            self.executor.spin_once(timeout_sec=0.05)
+            self.executor.spin_once(timeout_sec=0.01)
 
     def pause(self, seconds):
         end = time.monotonic() + seconds

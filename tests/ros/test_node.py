@@ -135,7 +135,7 @@ def test_the_path_and_the_region_are_published(stack):
 
 
 def test_goals_are_pre_empted_and_cancelled_during_a_search(capsys):
-    options = "max_time:=60", "max_age:=600", "algorithm:=rrtstar", "guide:=none"
+    options = "robot_radius:=0.2", "max_time:=60", "max_age:=600", "algorithm:=rrtstar", "guide:=none"
     with Stack("/busy", *(word for option in options for word in ("-p", option))) as stack:
         # The slot is as wide as the robot, so a search can neither pass it nor rule it out.
         stack.cells = np.zeros((1000, 1000), np.uint8)
@@ -143,25 +143,28 @@ def test_goals_are_pre_empted_and_cancelled_during_a_search(capsys):
         stack.cells[500:508, 78:82] = 0
         stack.costmaps.publish(stack.costmap())
         stack.await_server()
-        stack.until(lambda: stack.plan(stack.goal((2.0, 2.0, 0.0))).result.error_code == 0)
-        delays = {"goal": [], "cancel": []}
+        stack.until(lambda: stack.plan(stack.goal((2.0, 2.0, 0.0), START)).result.error_code == 0)
+        rng, delays = np.random.default_rng(0), {"goal": [], "cancel": []}
 
         def acknowledged(kind, request):
-            stack.pause(0.03)
+            stack.pause(rng.uniform(0, 0.03))
             began = time.perf_counter()
             reply = stack.wait(request())
             delays[kind].append(1000 * (time.perf_counter() - began))
             return reply
 
         for _ in range(int(os.environ.get("MPTPLAN_ROS_ROUNDS", 5))):
-            first = stack.send(stack.goal())
-            second = acknowledged("goal", lambda: stack.to_pose.send_goal_async(stack.goal()))
+            first = stack.send(stack.goal(start=START))
+            # The node prepares a changed costmap meanwhile.
+            stack.cells[800:900, 800:900] ^= 254
+            stack.costmaps.publish(stack.costmap())
+            second = acknowledged("goal", lambda: stack.to_pose.send_goal_async(stack.goal(start=START)))
             outcome = stack.outcome(first)
             assert (outcome.status, outcome.result.error_code) == (GoalStatus.STATUS_ABORTED, 0)
             assert acknowledged("cancel", second.cancel_goal_async).goals_canceling
             assert stack.outcome(second).status == GoalStatus.STATUS_CANCELED
         # Leaving also interrupts a search.
-        stack.send(stack.goal())
+        stack.send(stack.goal(start=START))
     with capsys.disabled():
         for kind, times in delays.items():
             median, late, worst = np.percentile(times, [50, 99, 100])
