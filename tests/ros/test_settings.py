@@ -1,5 +1,6 @@
 import dataclasses
 import re
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -36,6 +37,34 @@ EXAMPLE = ROOT / "examples" / "nav2"
 def test_bad_settings_fail_at_start_up(settings, cause):
     with pytest.raises(InputError, match=cause):
         rehearse(Settings(**settings))
+
+
+AFTER_REHEARSAL = """
+import numpy as np
+from numba.core.event import install_recorder
+from mptplan.ros.rehearsal import rehearse
+from mptplan.ros.validity import fill_verdict
+from ros.fakes import *
+
+rig = Rig()
+rehearse(rig.site.settings)
+with install_recorder("numba:compiler_lock") as compilations:
+    for corners in BOX, [(0.2 * np.cos(turn), 0.2 * np.sin(turn)) for turn in np.arange(16) * np.pi / 8]:
+        rig.site.take_footprint(footprint(corners))
+        rig.site.take_costmap(costmap(two_rooms()))
+        for change in update(9, 9, np.full((4, 4), 90)), update(99, 9, np.full((4, 4), 255)), shut_door():
+            rig.site.take_update(change)
+            rig.ask(to_pose(start=(3.75, 1.0, 3.1)))
+            rig.ask(to_pose(goal=(3.8, 1.0, 0.0)))
+            rig.ask(through_poses([stamped((1.0, 5.0, 0.0)), stamped(GOAL)]))
+            fill_verdict(rig.site, Fields(path=Fields(header=header(), poses=[stamped(GOAL)])), Fields())
+    assert rig.ask().code == "NO_VALID_PATH"
+assert not compilations.buffer
+"""
+
+
+def test_after_the_rehearsal_no_goal_compiles_or_loads_a_kernel():
+    subprocess.run([sys.executable, "-c", AFTER_REHEARSAL], cwd=ROOT / "tests", check=True)
 
 
 def test_without_ros_the_command_says_what_it_needs(capsys, monkeypatch):

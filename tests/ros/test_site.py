@@ -97,7 +97,7 @@ def truncated(message):
         ("take_fetched_costmap", truncated(costmap(two_rooms())), "19199 values"),
         ("take_costmap", costmap(two_rooms(), resolution=0.0), "resolution"),
         ("take_costmap", costmap(two_rooms(), resolution=math.nan), "resolution"),
-        ("take_costmap", costmap(two_rooms(), resolution=1e-6), "the robot reaches"),
+        ("take_costmap", costmap(two_rooms(), resolution=1e-6), "reach"),
         ("take_costmap", costmap(two_rooms(), origin=(math.inf, 0.0, 0.0)), "origin"),
         ("take_costmap", costmap(two_rooms(), frame=""), "no frame"),
         ("take_update", truncated(shut_door()), "119 values"),

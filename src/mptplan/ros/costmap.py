@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from mptplan import InputError, Map
 from mptplan.ros.reading import Message, Pose, planar, seconds
 
-LETHAL, UNKNOWN = 254, 255
-
 
 @dataclass(frozen=True, eq=False)
 class Costmap:

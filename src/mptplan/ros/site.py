@@ -1,6 +1,5 @@
 """The newest costmap and footprint, and a planner kept prepared for them."""
 
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +15,6 @@ from mptplan.ros.footprint import read_footprint
 from mptplan.ros.frames import Frames
 from mptplan.ros.reading import Message, seconds
 from mptplan.ros.refusal import Refusal, require_fresh
-
-logger = logging.getLogger("mptplan")
 
 # Seconds between looks while a goal waits for fresh data.
 POLL = 0.01
@@ -85,15 +82,11 @@ class Site:
             try:
                 change()
             except InputError as error:
-                self._drop_costmap(error)
+                self._costmap, self._no_costmap = None, ("UNKNOWN", f"the costmap is unusable: {error}")
             # This queues behind the messages already waiting, so that a burst costs one preparation.
             self._thread.submit(self._prepare_ahead)
 
         self._thread.submit(apply)
-
-    def _drop_costmap(self, error: InputError) -> None:
-        self._costmap, self._no_costmap = None, ("UNKNOWN", f"the costmap is unusable: {error}")
-        logger.warning("%s", self._no_costmap[1])
 
     def _overtaken(self, stamp: float) -> bool:
         """Costmaps and updates come by different routes. A stamp ahead of the clock predates a reset."""
@@ -149,8 +142,7 @@ class Site:
             elif self._planner.world is not costmap.world:
                 self._planner.update(costmap.world)
         except InputError as error:
-            self._drop_costmap(error)
-            raise Refusal(*self._no_costmap) from error
+            raise Refusal("UNKNOWN", f"the costmap cannot be prepared: {error}") from error
         return Prepared(self._planner, costmap)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan import InputError
-from mptplan.ros.costmap import LETHAL, UNKNOWN
+from mptplan.maps.grid import LETHAL_COST, UNKNOWN_COST
 from mptplan.ros.reading import Message, planar
 from mptplan.ros.refusal import Refusal
 from mptplan.ros.site import Site
@@ -47,9 +47,9 @@ def _invalid_poses(site: Site, request: Message) -> list[int]:
 
     costs = costmap.costs_under(ahead)
     invalid = np.where(
-        costs == UNKNOWN,
+        costs == UNKNOWN_COST,
         getattr(request, "consider_unknown_as_obstacle", False),
-        costs >= getattr(request, "max_cost", LETHAL),
+        costs >= getattr(request, "max_cost", LETHAL_COST),
     )
     invalid[planner.blocked_poses(ahead)] = True
     return (first + np.flatnonzero(invalid)).tolist()
