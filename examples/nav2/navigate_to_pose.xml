@@ -5,7 +5,7 @@
       <PipelineSequence>
         <RateController hz="2.0">
           <ComputePathToPose server_name="mptplan/compute_path_to_pose" goal="{goal}" path="{path}"
-                             error_code_id="{compute_path_error_code}"/>
+                             server_timeout="200" error_code_id="{compute_path_error_code}"/>
         </RateController>
         <FollowPath path="{path}" controller_id="FollowPath" error_code_id="{follow_path_error_code}"/>
       </PipelineSequence>

@@ -155,9 +155,11 @@ def test_goals_are_pre_empted_and_cancelled_during_a_search(capsys):
 
         for _ in range(int(os.environ.get("MPTPLAN_ROS_ROUNDS", 5))):
             first = stack.send(stack.goal(start=START))
-            # The node prepares a changed costmap meanwhile.
-            stack.cells[800:900, 800:900] ^= 254
-            stack.costmaps.publish(stack.costmap())
+            # The node prepares a change to the costmap meanwhile.
+            patch = array("B", rng.choice(np.uint8([0, 254]), 100 * 100).tobytes())
+            stack.updates.publish(
+                CostmapUpdate(header=stack.header(), x=800, y=800, size_x=100, size_y=100, data=patch)
+            )
             second = acknowledged("goal", lambda: stack.to_pose.send_goal_async(stack.goal(start=START)))
             outcome = stack.outcome(first)
             assert (outcome.status, outcome.result.error_code) == (GoalStatus.STATUS_ABORTED, 0)
