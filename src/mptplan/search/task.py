@@ -21,6 +21,8 @@ Steps = Iterator[None]
 
 # Tightening stops once a round, or for curves two in a row, gains less than this share of the cost.
 SETTLED = 0.002
+# With prices a round takes longer, and sampling them gives gains of this size that are only noise.
+SETTLED_WITH_PRICES = 0.005
 
 
 @dataclass(slots=True)
@@ -88,8 +90,9 @@ class Task:
         yield path, cost, length
         # Pulling corners is thorough. Random tries can have an unlucky round.
         patience = idle = 1 if space.motion.kind == HOLONOMIC and not space.prices.size else 2
+        settled = SETTLED_WITH_PRICES if space.prices.size else SETTLED
         while self.tighten and idle and len(path):
-            least_gain, before, pieces = 0.25 * SETTLED * cost / len(path), cost, []
+            least_gain, before, pieces = 0.25 * settled * cost / len(path), cost, []
             for first in range(0, len(path), PIECE):
                 if first:
                     yield path, cost, length
@@ -100,7 +103,7 @@ class Task:
             path = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
             cost, length = measure_path(space, path)
             yield path, cost, length
-            idle = patience if before - cost > SETTLED * cost else idle - 1
+            idle = patience if before - cost > settled * cost else idle - 1
 
     def _keep_best(self, path: Path, cost: float, length: float, exact: bool) -> None:
         """Reaching the goal comes before cost."""

@@ -12,7 +12,7 @@ from mptplan.search.task import Steps, Task, path_through
 THRESHOLD = 0.1
 # With fewer cells of path than this for each snag, the tiles were too coarse to be trusted.
 CLUTTERED = 60
-FINE_EFFORT = 4
+PRICED_EFFORT, FINE_EFFORT = 2, 4
 
 
 def thetastar(task: Task) -> Steps:
@@ -22,7 +22,7 @@ def thetastar(task: Task) -> Steps:
         return
     ends, focus = (query.start_entry, query.goal_entry), task.focus(THRESHOLD)
     route = yield from find_route(
-        task.space, roadmap, focus, *ends, FINE_EFFORT if task.space.prices.size else 1
+        task.space, roadmap, focus, *ends, PRICED_EFFORT if task.space.prices.size else 1
     )
     task.read_tree = route.read_tree
     yield from _offer(task, route)
@@ -52,7 +52,6 @@ def _offer(task: Task, route: Route) -> Steps:
     for tighter, _, _ in task.versions(sliding, lines):
         lines = tighter
         yield
-    poses = np.vstack([lines[:, : YAW + 1], task.query.goal])
-    poses[0] = task.query.start
+    poses = np.vstack([task.query.start, lines[1:, : YAW + 1], task.query.goal])
     if (turns := path_through(task.space, poses)) is not None:
         task.consider(turns)
