@@ -10,6 +10,7 @@ from mptplan.collision.shape import is_point
 from mptplan.collision.sweep import core_centre, pose_is_free
 from mptplan.guides.proposal import Query
 from mptplan.jit import brief_kernel, kernel, large_routine, routine
+from mptplan.maps.grid import MAX_SIDE
 from mptplan.motion.segments import Pose
 from mptplan.roadmap.access import Point
 from mptplan.roadmap.components import Components
@@ -23,6 +24,8 @@ HEADINGS = 360
 # How many headings it tries to either side of a goal's own, within the yaw tolerance.
 STAND_IN_TURNS = 16
 ANY_COMPONENT = -1
+# Rings of positions round a goal: each one's share of the tolerance, and its number of points.
+RINGS = ((0.25, 8), (0.5, 16), (0.75, 24), (1.0, 64))
 
 
 def settle_ends(
@@ -108,21 +111,30 @@ def _stand_in(
 
 
 def _nearest_pose(scene: Scene, wish: Pose, tolerance: float, component: int) -> tuple[Pose, Point] | None:
-    roadmap, found = scene.roadmap, np.empty(2)
-    # A centre a little beyond the tolerance may lead to a free position within it.
-    if not _nearest_cell(
-        roadmap.pieces, roadmap.components[0], component, scene.space, wish, tolerance + 2, True, found
-    ):
-        return None
-    x, y = found.tolist()
-    gap = math.hypot(wish[0] - x, wish[1] - y)
-    share = max(gap - tolerance * (1 - 1e-9), 0.0) / gap if gap else 0.0
-    pose = x + (wish[0] - x) * share, y + (wish[1] - y) * share, wish[2]
-    free, core_x, core_y = _free_core(scene.space, pose)
-    piece = scene.entries((core_x, core_y), (core_x, core_y))[0][0]
-    if free and piece >= 0 and component in (ANY_COMPONENT, roadmap.components[0].item(piece)):
-        return pose, (core_x, core_y)
+    for x, y in _positions_near(scene, wish, tolerance * (1 - 1e-9), component):
+        free, core_x, core_y = _free_core(scene.space, (x, y, wish[2]))
+        if not free:
+            continue
+        piece = scene.entries((core_x, core_y), (core_x, core_y))[0][0]
+        if component == ANY_COMPONENT or (
+            piece >= 0 and scene.roadmap.components[0].item(piece) == component
+        ):
+            return (x, y, wish[2]), (core_x, core_y)
     return None
+
+
+def _positions_near(scene: Scene, wish: Pose, tolerance: float, component: int) -> Iterator[Point]:
+    """Yield the nearest free cell centre, drawn in to the tolerance, then points that centres would miss."""
+    roadmap, found, (wish_x, wish_y, _) = scene.roadmap, np.empty(2), wish
+    labels = roadmap.components[0]
+    if _nearest_cell(roadmap.pieces, labels, component, scene.space, wish, tolerance + 2, True, found):
+        x, y = found.tolist()
+        share = min(tolerance / (math.hypot(x - wish_x, y - wish_y) or 1), 1.0)
+        yield wish_x + (x - wish_x) * share, wish_y + (y - wish_y) * share
+    yield wish_x, wish_y
+    for share, count in RINGS if 0 < tolerance < MAX_SIDE else ():
+        for angle in (math.tau * index / count for index in range(count)):
+            yield wish_x + share * tolerance * math.cos(angle), wish_y + share * tolerance * math.sin(angle)
 
 
 def _may_reach(possible: Components, space: Space, start: Point, goal: Point, reach: float) -> bool:

@@ -215,3 +215,7 @@ def test_a_result_read_late_is_not_changed_by_later_queries():
     planner.plan((7, 1), (1, 2))
     for array, copy in zip((late.waypoints, late.region, late.tree), expected, strict=True):
         np.testing.assert_array_equal(array, copy)
+
+
+def test_a_tolerance_that_barely_reaches_free_space_is_enough():
+    solve(Planner(map_with((4, 6, 4, 6)), Robot(radius=0)), (1, 5), (4.0566, 4.2486), tolerance=0.0576)
