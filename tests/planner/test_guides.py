@@ -76,6 +76,16 @@ def test_a_wrong_guide_changes_only_the_speed(algorithm, motion, name):
     assert result.explored == (not stays_inside(result))
 
 
+@every_motion
+def test_a_region_that_is_a_detour_does_not_lengthen_the_default_path(motion):
+    robot = make_robot(motion, radius=0.2)
+    misled, unguided = (
+        solve(Planner(wall_map(), robot, guide), *ENDS) for guide in (Fixed(Proposal(DETOUR)), "none")
+    )
+    assert misled.explored
+    assert misled.length < 1.02 * unguided.length
+
+
 @every_algorithm
 @every_motion
 def test_without_exploring_the_path_keeps_to_a_region_that_is_a_detour(algorithm, motion):

@@ -79,8 +79,8 @@ def hybrid_astar(task: Task) -> Steps:
         return
     if task.region is not None:
         yield from _round(task, task.focus(THRESHOLD), WEIGHTS[0], DOUBT if task.explore else math.inf)
-    for weight in WEIGHTS[task.path is not None :]:
-        if task.satisfied:
+    for weight in WEIGHTS[task.path is not None and not task.may_be_misled :]:
+        if task.satisfied and weight != WEIGHTS[0]:
             return
         yield from _round(task, EVERYWHERE if task.explore else task.focus(), weight, math.inf)
         if task.path is None:

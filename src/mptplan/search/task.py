@@ -19,6 +19,8 @@ from mptplan.space import Space, join_poses, measure_path
 # A planner yields whenever the clock may be read, at least every few milliseconds.
 Steps = Iterator[None]
 
+# A path that costs this many times the straight line is a detour.
+DETOUR = 1.1
 # Tightening stops once a round, or for curves two in a row, gains less than this share of the cost.
 SETTLED = 0.002
 # With prices a round takes longer, and sampling them gives gains of this size that are only noise.
@@ -56,6 +58,12 @@ class Task:
     def satisfied(self) -> bool:
         """Whether there is a path, and no target that it misses."""
         return self.path is not None and (self.target_length is None or self.length <= self.target_length)
+
+    @property
+    def may_be_misled(self) -> bool:
+        """Whether a path found in a region is such a detour that a much better one could lie outside."""
+        beeline = math.dist(self.query.start[:2], self.query.goal[:2]) + 2 * self.space.motion.turning
+        return self.region is not None and self.explore and DETOUR * beeline < self.cost < math.inf
 
     @property
     def ends_on_wish(self) -> bool:

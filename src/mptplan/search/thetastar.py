@@ -16,16 +16,19 @@ PRICED_EFFORT, FINE_EFFORT = 2, 4
 
 
 def thetastar(task: Task) -> Steps:
-    """Search the region; then finer tiles, and single cells, while that is likely to pay."""
+    """Search the region; then beyond it, on finer tiles, and on single cells, where that may pay."""
     query, roadmap = task.query, task.query.scene.roadmap
     if not roadmap.joins(query.start_entry, query.goal_entry):
         return
     ends, focus = (query.start_entry, query.goal_entry), task.focus(THRESHOLD)
-    route = yield from find_route(
-        task.space, roadmap, focus, *ends, PRICED_EFFORT if task.space.prices.size else 1
-    )
+    effort = PRICED_EFFORT if task.space.prices.size else 1
+    route = yield from find_route(task.space, roadmap, focus, *ends, effort)
     task.read_tree = route.read_tree
     yield from _offer(task, route)
+    if task.may_be_misled:
+        other = yield from find_route(task.space, roadmap, EVERYWHERE, *ends, effort)
+        if other.points.tolist() != route.points.tolist():
+            yield from _offer(task, route := other)
     if not task.satisfied:
         route = yield from find_route(
             task.space, roadmap, EVERYWHERE if task.explore else focus, *ends, FINE_EFFORT
