@@ -141,14 +141,16 @@ class Result:
     @cached_property
     def probabilities(self) -> NDArray[np.float32] | None:
         """The guide's probability at each cell."""
-        return self._region and self._region.spread_over_cells(
-            self._region.focus.probability, self._scene.world.shape
-        )
+        if self._region is None:
+            return None
+        return self._region.spread_over_cells(self._region.focus.probability, self._scene.world.shape)
 
     @cached_property
     def region(self) -> NDArray[np.bool_] | None:
         """The cells that the guide proposed, with the start and goal patches, before any widening."""
-        return self._region and self._region.spread_over_cells(
+        if self._region is None:
+            return None
+        return self._region.spread_over_cells(
             self._region.focus.probability >= THRESHOLD, self._scene.world.shape
         )
 

@@ -151,7 +151,8 @@ class _Survey:
             slice(part.start - rim.start, part.stop - rim.start)
             for part, rim in zip(window, outer, strict=True)
         )
-        clearance, free = (layer[inner] for layer in measure_clearance(self.blocked[outer], self.cap, radius))
+        clearance, free = measure_clearance(self.blocked[outer], self.cap, radius)
+        clearance, free = clearance[inner], free[inner]
         priced = self.costs.apply_to(self.world, self.allow_unknown)
         return Layers(
             clearance,

@@ -40,8 +40,8 @@ def compile_for(robot: Robot, algorithm: str, guided: bool) -> None:
 def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> None:
     blocked = np.zeros((24, 40), np.bool_)
     blocked[:14, 20] = True
-    shape = {"footprint": [(1, 0), (-1, 1), (-1, -1)]} if has_footprint else {"radius": 1.0}
-    robot = Robot(**shape, motion=motion, turning_radius=2.0 if motion in CARS else None)  # type: ignore[arg-type]
+    radius, footprint = (None, [(1, 0), (-1, 1), (-1, -1)]) if has_footprint else (1.0, None)
+    robot = Robot(radius, footprint, motion, 2.0 if motion in CARS else None)
     scene = Scene.prepare(Map.from_array(blocked, 1.0), robot)
     # A goal inside the wall exercises the search for a stand-in.
     wish = 20.9, 4.0, math.pi / 2

@@ -60,7 +60,7 @@ def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> 
         theirs.append(time.perf_counter() - began)
         result = planner.plan(start, goal)
         ours.append(result.timings["total"])
-        optimum = cheapest_cost(graph, *np.ravel_multi_index(np.c_[first, last], world.shape))
+        optimum = cheapest_cost(graph, *(row * world.shape[1] + col for row, col in (first, last)))
         solved = result.status is Status.SOLVED
         ratios.append(path_cost(rates, result.poses(0.05)[:, :2]) / optimum if solved else np.inf)
     yield f"{name}: cost over Dijkstra's, median", statistics.median(ratios), ""

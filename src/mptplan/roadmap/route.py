@@ -1,7 +1,7 @@
 """An any-angle route for the largest disc inside the robot, from coarse to fine."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -122,7 +122,7 @@ def _search(
     roadmap: Roadmap,
     graph: Graph,
     nodes: tuple[int, int],
-    stops: list[tuple[float, ...]],
+    stops: Sequence[tuple[float, ...]],
     budget: float,
 ) -> Generator[None, None, Route | None]:
     base, room = roadmap.levels[0], 4096 + len(stops)

@@ -139,7 +139,7 @@ def _round(task: Task, focus: Focus, weight: float, patience: float) -> Steps:
         task.vertices = earlier_vertices + expanded
         if unmet and meeting.states.item(FORWARD) >= 0:
             # In hand at once, in case the clock ends the search.
-            task.consider(_joined_path(space, *fronts, meeting))
+            task.consider(_joined_path(space, fronts[0], fronts[1], meeting))
             patience = 1.5 * expanded + BATCH
         elif unmet and meeting.states.item(NEAR) >= 0:
             task.consider(_branch_path(fronts[0], meeting.states.item(NEAR)), exact=False)
@@ -150,7 +150,7 @@ def _round(task: Task, focus: Focus, weight: float, patience: float) -> Steps:
         side = 1 - side
         yield
     if meeting.states.item(FORWARD) >= 0:
-        yield from task.offer(_joined_path(space, *fronts, meeting))
+        yield from task.offer(_joined_path(space, fronts[0], fronts[1], meeting))
     elif meeting.states.item(NEAR) >= 0:
         yield from task.offer(_branch_path(fronts[0], meeting.states.item(NEAR)), exact=False)
 

@@ -49,7 +49,7 @@ def read_pose(name: str, pose: Coordinates, needs_yaw: bool = False) -> tuple[fl
         values = () if isinstance(pose, (str, bytes)) else tuple(map(float, pose))
     except (TypeError, ValueError, OverflowError):
         values = ()
-    if not (2 + needs_yaw <= len(values) <= 3 and math.isfinite(sum(values))):
+    if not (2 + needs_yaw <= len(values) <= 3 and all(map(math.isfinite, values))):
         form = "(x, y, yaw), because this robot has a heading" if needs_yaw else "(x, y) or (x, y, yaw)"
         raise InputError(f"{name} is {pose!r}; give finite numbers {form}")
     return values

@@ -1,5 +1,7 @@
 """Following an earlier path from a new start, to the same goal or one near it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,7 +52,9 @@ def _nearest(places: NDArray[np.float64], pose: tuple[float, ...]) -> int:
     return int(np.argmax(gaps <= gaps.min() + 0.25 * STEP))
 
 
-def _cheapest(space: Space, links: list[tuple[int, tuple[object, object], float]]) -> tuple[int, Path] | None:
+def _cheapest(
+    space: Space, links: Sequence[tuple[int, tuple[object, object], float]]
+) -> tuple[int, Path] | None:
     """Of (place, two poses, cost on top), return the place and the edge of the cheapest that is free."""
     edges = [(place, path_through(space, np.array(ends)), extra) for place, ends, extra in links]
     ranked = [

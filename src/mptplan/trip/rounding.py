@@ -26,7 +26,7 @@ def round_corners(space: Space, path: Path, radius: float) -> Path:
     path = merge_segments(path)
     lines = np.flatnonzero((path[:, DISTANCE] > 0) & (path[:, TURN] == 0)).tolist()
     bends = np.zeros((len(path), 2))
-    replaced = set()
+    replaced: set[int] = set()
     for line, following in itertools.pairwise(lines):
         bend = wrap_angle(path[following, YAW] - path[line, YAW])
         between = path[line + 1 : following]
@@ -39,7 +39,7 @@ def round_corners(space: Space, path: Path, radius: float) -> Path:
             bends[line, 1] = bends[following, 0] = bend / 2
             replaced.update(range(line + 1, following))
     parts = [
-        _bowed(space, path[index : index + 1], *bends[index], radius)
+        _bowed(space, path[index : index + 1], bends[index, 0], bends[index, 1], radius)
         if bends[index].any()
         else path[index : index + 1]
         for index in range(len(path))
