@@ -105,3 +105,10 @@ def test_bad_options_get_one_message(shard, capsys, options, message):
     folder = shard[0].parent if message == "other options" else shard[0].parent / "new"
     assert main(["generate", str(folder), *options]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_every_random_shape_suits_its_world():
+    rng = np.random.default_rng(0)
+    for name, draw in generation.WORLDS.items():
+        smallest = min((generation._random_shape(rng, name) for _ in range(3000)), key=min)
+        assert draw(rng, smallest).shape == smallest

@@ -18,7 +18,9 @@ from mptplan.scene import Scene
 
 # The network stops once pixels this probable join the two ends. Until it is sure of a route, it spreads a
 # lower probability over all that it has not ruled out.
-SURE = 0.8
+SURE = 0.7
+# A missed route costs far more than a wide region, so the network's odds are raised by these factors.
+SURE_ODDS, UNSURE_ODDS = 8.0, 30.0
 KEPT_VIEWS = 16
 
 
@@ -43,14 +45,23 @@ class TransformerGuide:
         image[START_CHANNEL].flat[start] = image[GOAL_CHANNEL].flat[goal] = 1
         vector = features.describe_query(view, scene.robot, scene.world.resolution, query.start, query.goal)
 
-        stack = np.empty(image[0].size, np.int32)
-        for probability, heading in self._model.passes(image, vector):  # noqa: B007
-            if _joins(view.tiles, probability >= SURE, start, goal, stack):
-                break
+        probability, heading, odds = self._deliberate(view, image, vector, start, goal)
         anchors = np.empty_like(probability)
-        _spread(view.tiles, view.lodgers, probability, anchors)
+        _spread(view.tiles, view.lodgers, probability, odds, anchors)
         headings = None if scene.robot.motion == "holonomic" else heading.transpose(1, 2, 0).copy()
         return Proposal(anchors, view.tile, view.row, view.col, headings)
+
+    def _deliberate(
+        self, view: View, image: Floats, vector: Floats, start: int, goal: int
+    ) -> tuple[Floats, Floats, float]:
+        """Run passes until the network is sure. Return its answer, and the factor for the answer's odds."""
+        stack, unsure = np.empty(image[0].size, np.int32), []
+        for probability, heading in self._model.passes(image, vector):
+            if _joins(view.tiles, probability >= SURE, start, goal, stack):
+                return probability, heading, SURE_ODDS
+            unsure.append(probability)
+        # It wavers between routes, so keep every one that its later passes considered.
+        return np.max(unsure[len(unsure) // 2 :], axis=0), heading, UNSURE_ODDS
 
 
 @functools.cache
@@ -59,7 +70,7 @@ def _compile() -> None:
     scene = Scene.prepare(Map.from_array([[False]], 1.0), Robot(radius=0.0))
     view, image = _draw(scene.roadmap, 0)
     _joins(view.tiles, image[0] > 0, 0, 0, np.empty(image[0].size, np.int32))
-    _spread(view.tiles, view.lodgers, image[0], image[1])
+    _spread(view.tiles, view.lodgers, image[0], SURE_ODDS, image[1])
 
 
 def _draw(roadmap: Roadmap, component: int) -> tuple[View, Floats]:
@@ -90,9 +101,9 @@ def _joins(
 
 @kernel
 def _spread(
-    tiles: NDArray[np.uint8], lodgers: NDArray[np.int32], probability: Floats, anchors: Floats
+    tiles: NDArray[np.uint8], lodgers: NDArray[np.int32], probability: Floats, odds: float, anchors: Floats
 ) -> None:
-    """Give each tile the highest probability among its pieces. One with no free space gets zero."""
+    """Give each tile the highest probability among its pieces, or zero, and multiply its odds."""
     rows, cols = anchors.shape
     for row in range(rows):
         for col in range(cols):
@@ -100,3 +111,6 @@ def _spread(
     for index in range(len(lodgers)):
         home, host = divmod(lodgers[index, 0], cols), divmod(lodgers[index, 1], cols)
         anchors[home] = max(anchors[home], probability[host])
+    for row in range(rows):
+        for col in range(cols):
+            anchors[row, col] *= odds / (1 + (odds - 1) * anchors[row, col])

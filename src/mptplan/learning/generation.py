@@ -29,7 +29,7 @@ from mptplan.workers import spread
 RESOLUTION = 0.05
 MAPS_PER_SHARD = 50
 MOST_MAPS, MOST_QUERIES, SMALLEST_SIDE = 5_000_000, 10_000, 64
-PAPER_SIDE = 480
+PAPER_SIDE, SMALLEST_PAPER_SIDE = 480, 135
 PAPER_WORLDS = {"paper-forest": worlds.paper_forest, "paper-maze": worlds.paper_maze}
 WORLDS = worlds.WORLDS | PAPER_WORLDS
 # Each world's share of the mix. The harder a kind is to learn, the more of it there is.
@@ -140,7 +140,8 @@ def _random_shape(rng: np.random.Generator, name: str) -> tuple[int, int]:
         (140, 400) if (size := rng.random()) < 0.1 else (400, 800) if size < 0.65 else (800, 2200)
     )
     side, stretch = _log_uniform(rng, smallest, largest), _log_uniform(rng, 0.8, 1.25)
-    return round(side * stretch), round(side / stretch)
+    least = SMALLEST_PAPER_SIDE if name in PAPER_WORLDS else SMALLEST_SIDE
+    return max(least, round(side * stretch)), max(least, round(side / stretch))
 
 
 def _random_robot(rng: np.random.Generator, shape: tuple[int, int]) -> Robot:

@@ -22,7 +22,7 @@ class Architecture:
     encoder_width: int = 64
     before: str = "c"
     encoder: str = "ctc"
-    after: str = ""
+    after: str = "c"
     position_codes: str = "none"
     preset: str = "compact"
     channels: int = 2
