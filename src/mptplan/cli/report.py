@@ -49,6 +49,8 @@ def as_json(result: Result, step: float) -> str:
         "segments": result.segments.tolist(),
         "poses": result.poses(step).tolist(),
     }
+    if result.robot.turning_radius is not None:
+        record["controls"] = result.controls().tolist()
     return json.dumps(record, allow_nan=False)
 
 
