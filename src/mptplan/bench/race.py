@@ -14,6 +14,7 @@ from tqdm import tqdm
 from mptplan import Guide, InputError, Planner, Result, Robot, Status
 from mptplan.bench.checker import path_faults
 from mptplan.bench.own_guide import guide_name, load_guide
+from mptplan.bench.inflated import REGION_MARGIN
 from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS, Attempt, GridAStar, Ompl, OmplProblem
 from mptplan.bench.suites import Site, Suite
 from mptplan.bench.theta_star import any_angle_length
@@ -174,7 +175,11 @@ class _Heat:
         # Theta* says where a disc can go, but not a car or a footprint.
         if self.is_car or self.robot.footprint is not None:
             return trial
-        holds = self.grid.region_holds_path(region, case.query, case.reference / self.world.resolution)
+        # The inflated grid closes some real gaps, so a checked path of ours inside the region counts too.
+        is_short = not trial.faults and result.length <= (1 + REGION_MARGIN) * case.reference
+        holds = (is_short and not result.explored) or self.grid.region_holds_path(
+            region, case.query, case.reference / self.world.resolution
+        )
         return trial._replace(region_holds_path=float(holds))
 
     def _run_peer(self, peer: str, cases: list[_Case]) -> Iterator[Trial]:
