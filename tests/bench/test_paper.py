@@ -12,8 +12,8 @@ import onnx
 import pytest
 from test_workers import cluster  # noqa: F401
 
-from mptplan import InputError
-from mptplan.bench.paper import reproduce, shards
+from mptplan import InputError, Planner
+from mptplan.bench.paper import ceiling, reproduce, shards
 from mptplan.bench.paper.intervals import median_interval, share_interval
 from mptplan.bench.paper.letter_values import letter_values
 from mptplan.bench.paper.scenarios import FOREST, SCENARIOS, draw_cases
@@ -73,6 +73,15 @@ def test_experts_are_near_the_shortest_path_but_not_on_it():
         ratios.append(case.expert_length / shortest)
     assert min(ratios) > 1
     assert np.median(ratios) < 1.06
+
+
+def test_a_search_that_never_reaches_its_ceiling_ends_and_keeps_its_path(monkeypatch):
+    (case,) = draw_cases(FOREST, 0, range(1), 30.0)
+    planner = Planner(FOREST.world(0, 0), FOREST.robot, "none", "rrtstar", tighten=False)
+    monkeypatch.setattr(ceiling, "MOST_BATCHES", 30)
+    result = ceiling.plan_within(10**9, planner, case.start, case.goal, target_length=0.0, max_time=600)
+    assert result.status == "solved"
+    assert result.vertices < 20_000
 
 
 def test_rows_depend_on_the_seed_and_not_on_the_workers(tmp_path, monkeypatch):

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from mptplan import Guide, InputError
 from mptplan.baselines.models import SHIPPED
 from mptplan.bench.own_guide import guide_name, load_guide
-from mptplan.bench.paper.scenarios import CEILING, TABLES, Scenario
+from mptplan.bench.paper.ceiling import CEILING
+from mptplan.bench.paper.scenarios import TABLES, Scenario
 from mptplan.errors import require_choice
 from mptplan.guides.model import SHIPPED_MODEL
 from mptplan.guides.model_file import ModelFile, open_model

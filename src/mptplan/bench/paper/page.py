@@ -4,8 +4,8 @@ import base64
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from mptplan.bench.paper.ceiling import CEILING
 from mptplan.bench.paper.figures import Picture
-from mptplan.bench.paper.scenarios import CEILING
 from mptplan.bench.paper.tables import Table
 from mptplan.bench.report import escaped, markdown_table
 

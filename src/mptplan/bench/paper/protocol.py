@@ -10,6 +10,7 @@ import numpy as np
 from mptplan import Guide, Map, Planner, Proposal, Query, Result, Status
 from mptplan.bench.checker import path_faults
 from mptplan.bench.own_guide import load_guide
+from mptplan.bench.paper.ceiling import plan_within
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.scenarios import Case, Scenario
 from mptplan.bench.trials import Trial, pose_columns
@@ -59,15 +60,16 @@ class Runner:
 
     def plan(self, case: Case, ceiling: int | None = None) -> Result:
         method = self._entry.method
-        return self._planner.plan(
+        return plan_within(
+            self._scenario.scaled(method.ceiling) if ceiling is None else ceiling,
+            self._planner,
             case.start,
             case.goal,
-            self._time_limit,
+            max_time=self._time_limit,
             target_length=case.expert_length if method.has_target else None,
             seed=case.number,
             tolerance=TOLERANCE,
             yaw_tolerance=YAW_TOLERANCE,
-            max_vertices=self._scenario.scaled(method.ceiling) if ceiling is None else ceiling,
         )
 
     def measure(self, case: Case) -> Trial:

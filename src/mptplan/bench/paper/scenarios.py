@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mptplan import Map, Planner, Result, Robot, Status, worlds
+from mptplan.bench.paper.ceiling import CEILING, plan_within
 from mptplan.bench.suites import QUERIES_PER_WORLD, RESOLUTION, random_site, random_stream
 from mptplan.maps.queries import Pose
 from mptplan.search.algorithms import graph_search_for
 
 SIDE = 480
 POINT, CAR = Robot(radius=0.1), Robot(radius=0.2, motion="dubins", turning_radius=0.549)
-# These bound a search on 480 x 480 cells. Unlike the clock, they give the same rows on every machine.
-CEILING, SCOUTING_CEILING = 20_000, 200_000
+SCOUTING_CEILING = 200_000
 
 
 class Scenario(NamedTuple):
@@ -89,8 +89,8 @@ def solve_as_expert(
             continue
         vertices, expert_seed = scenario.scaled(scenario.expert_vertices), int(dice.integers(2**32, 2**33))
         while vertices <= scenario.scaled(CEILING):
-            result = expert.plan(
-                start, goal, time_limit, target_length=0.0, seed=expert_seed, max_vertices=vertices
+            result = plan_within(
+                vertices, expert, start, goal, max_time=time_limit, target_length=0.0, seed=expert_seed
             )
             if result.status == Status.SOLVED:
                 yield start, goal, result
