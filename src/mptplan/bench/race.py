@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from mptplan import Guide, InputError, Planner, Result, Robot, Status
 from mptplan.bench.checker import path_faults
-from mptplan.bench.own_guide import guide_name, load_guide
 from mptplan.bench.inflated import REGION_MARGIN
+from mptplan.bench.own_guide import guide_name, load_guide
 from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS, Attempt, GridAStar, Ompl, OmplProblem
 from mptplan.bench.suites import Site, Suite
 from mptplan.bench.theta_star import any_angle_length
