@@ -87,3 +87,24 @@ def test_a_second_process_hits_the_cache_until_any_kernel_file_changes(tmp_path)
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
     (tmp_path / "file").touch()
     assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path / "file" / "cache")) == [160, 1]
+
+
+def test_a_cache_file_that_was_cut_short_is_made_again(tmp_path):
+    run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path))
+    for file in tmp_path.glob("*/*"):
+        file.write_bytes(file.read_bytes()[:100])
+    assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path)) == [160, 1]
+    assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path)) == [160, 0]
+
+
+def test_first_runs_that_cannot_see_each_other_never_give_one_name_to_different_code(tmp_path):
+    script = """
+from mptplan.roadmap.pyramid import group_nodes
+indices = np.zeros((1, 2), sys.argv[1])
+print(group_nodes(indices, indices, indices[0, :1]))
+"""
+    names = []
+    for kind in ("int32", "int64"):
+        run(script, kind, MPTPLAN_CACHE_DIR=str(tmp_path / kind))
+        names += [file.name for file in (tmp_path / kind).glob("*/*")]
+    assert len(set(names)) == len(names) == 2

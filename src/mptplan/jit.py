@@ -8,6 +8,7 @@ import functools
 import hashlib
 import logging
 import os
+import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -115,13 +116,33 @@ class _Storage(caching.CompileResultCacheImpl):
     _locator_classes = (_Locator,)
 
 
+class _Files(caching.IndexDataCacheFile):
+    """One file for each compiled signature, named after it.
+
+    Numba numbers its files in an index, where two first runs at once can give one number to different code.
+    """
+
+    def save(self, key: object, data: object) -> None:
+        self._save_data(self._name_of(key), data)
+
+    def load(self, key: object) -> object:
+        return self._load_data(self._name_of(key))
+
+    def _name_of(self, key: object) -> str:
+        return f"{Path(self._index_name).stem}.{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc"
+
+
 class _Cache(caching.FunctionCache):
-    """A cache that costs only compile time when its folder is read-only or full."""
+    """A cache that costs only compile time when its folder is read-only or full, or a file is cut short."""
 
     _impl_class = _Storage
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, _fingerprint())
+
     def load_overload(self, sig: object, target_context: object) -> object:
-        with suppress(OSError):
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
             # The base class first imports all of Numba's compiler, which cached code does not need.
             if (compiled := self._load_overload(sig, target_context)) is not None:
                 return compiled
