@@ -36,8 +36,7 @@ class Costs:
     def __post_init__(self) -> None:
         require_number("clearance", self.clearance)
         for name in ("clearance_weight", "costmap_weight", "unknown_weight"):
-            if require_number(name, getattr(self, name)) > MAX_WEIGHT:
-                raise InputError(f"{name} is {getattr(self, name)}; give at most {MAX_WEIGHT:g}")
+            require_number(name, getattr(self, name), most=MAX_WEIGHT)
         if self.keep_out is not None:
             vars(self)["keep_out"] = checked_flags("keep_out", self.keep_out)
 

@@ -181,8 +181,8 @@ def _nearest_cell(
     x, y = core_centre(space.shape, wish) if standing else (wish[0], wish[1])
     rows, cols = pieces.free.shape
     any_found = False
-    for tile_row in range(int(max(y - reach - 1, 0.0) / TILE), int(min((y + reach) / TILE + 1, rows))):
-        for tile_col in range(int(max(x - reach - 1, 0.0) / TILE), int(min((x + reach) / TILE + 1, cols))):
+    for tile_row in range(_tile(y - reach - 1, rows), _tile(y + reach, rows) + 1):
+        for tile_col in range(_tile(x - reach - 1, cols), _tile(x + reach, cols) + 1):
             if _gap(x, y, tile_col * TILE, tile_row * TILE, TILE) > reach:
                 continue
             tile = tile_row * cols + tile_col
@@ -198,6 +198,12 @@ def _nearest_cell(
                     if not standing or _stand(space, pose)[0]:
                         any_found, reach, found[0], found[1] = True, gap, pose[0], pose[1]
     return any_found
+
+
+@routine
+def _tile(at: float, tiles: int) -> int:
+    """Return the tile nearest a coordinate, which may be too large for an integer."""
+    return int(min(at / TILE, tiles - 1.0)) if at > 0.0 else 0
 
 
 @routine

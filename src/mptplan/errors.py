@@ -12,11 +12,13 @@ class InputError(ValueError):
     """Bad input. The message names the value and the remedy."""
 
 
-def require_number(name: str, value: object, *, positive: bool = False) -> float:
+def require_number(name: str, value: object, *, positive: bool = False, most: float = math.inf) -> float:
     """Return `value` as a finite float that is at least zero, or above zero if `positive`."""
     if isinstance(value, (float, int, Real)) and not isinstance(value, bool):
         number = math.inf if isinstance(value, int) and value.bit_length() > 1000 else float(value)
         if number < math.inf and (number > 0 if positive else number >= 0):
+            if number > most:
+                raise InputError(f"{name} is {number:g}; give at most {most:g}")
             return number
     raise InputError(
         f"{name} is {value!r:.80}; give a finite number {'above 0' if positive else 'of 0 or more'}"

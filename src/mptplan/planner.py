@@ -21,7 +21,7 @@ from mptplan.maps import Map
 from mptplan.motion.segments import COLUMNS, DISTANCE, TURN, Path
 from mptplan.result import Result
 from mptplan.robot import Robot
-from mptplan.scene import NO_COSTS, Scene
+from mptplan.scene import NO_COSTS, Scene, arc_radius_in_cells
 from mptplan.search.algorithms import ALGORITHM_NAMES, make_algorithm, require_suited, require_tolerances
 from mptplan.search.dice import new_dice
 from mptplan.space import path_is_free
@@ -131,20 +131,22 @@ class Planner:
         began, method = perf_counter(), self._method
         world, cell = method.scene.world, method.scene.world.resolution
         start = read_pose("start", start, needs_yaw=self.robot.motion != "holonomic")
+        if not isinstance(via, Iterable):
+            raise InputError(f"via is {via!r}; give a list of poses")
         stops = [*(read_pose("a pose in via", pose) for pose in via), read_pose("goal", goal)]
         if target_length is not None and len(stops) > 1:
             raise InputError("target_length is for a single leg; leave out either it or via")
         request = Request(
             began + require_number("max_time", max_time, positive=True),
             math.inf if max_vertices is None else require_count("max_vertices", max_vertices),
-            None if cancel is None else require_kind("cancel", cancel, threading.Event, "from threading"),
+            _checked_cancel(cancel),
             new_dice(require_count("seed", seed)),
             require_number("tolerance", tolerance) / cell,
             require_number("yaw_tolerance", yaw_tolerance),
             None if target_length is None else require_number("target_length", target_length) / cell,
             None if previous is None else self._path_of("previous", previous, world),
             require_number("escape", escape) / cell,
-            require_number("corner_radius", corner_radius) / cell,
+            arc_radius_in_cells("corner_radius", corner_radius, world),
         )
         require_tolerances(self.algorithm, tolerance, yaw_tolerance, goal_has_yaw=max(map(len, stops)) == 3)
         trip = plan_trip(method, request, world.to_grid(start), [world.to_grid(stop) for stop in stops])
@@ -168,11 +170,13 @@ class Planner:
         for pair in pairs:
             if not isinstance(pair, Sized) or len(pair) != 2:
                 raise InputError(f"a query is {pair!r}; give (start, goal) pairs")
+        options["cancel"] = stop = _BatchCancel(options.get("cancel"))
         with ThreadPoolExecutor(threads) as pool:
             try:
                 results = pool.map(lambda pair: self.plan(*pair, **options), pairs)
                 return list(tqdm(results, total=len(pairs), unit="query", disable=not progress))
             finally:
+                stop.set()
                 pool.shutdown(cancel_futures=True)
 
     def is_valid(self, result: Result) -> bool:
@@ -229,3 +233,18 @@ class Planner:
             (start, goal if trip.legs and trip.legs[-1].ends_on_wish else ()),
             region,
         )
+
+
+class _BatchCancel(threading.Event):
+    """Set by the caller's event too. Setting it ends a batch's running plans after Ctrl-C or an error."""
+
+    def __init__(self, callers: threading.Event | None) -> None:
+        super().__init__()
+        self._callers = _checked_cancel(callers)
+
+    def is_set(self) -> bool:
+        return super().is_set() or (self._callers is not None and self._callers.is_set())
+
+
+def _checked_cancel(cancel: threading.Event | None) -> threading.Event | None:
+    return None if cancel is None else require_kind("cancel", cancel, threading.Event, "from threading")

@@ -13,6 +13,8 @@ from mptplan.errors import InputError, require_choice, require_number
 MOTIONS = ("holonomic", "differential", "dubins", "reeds-shepp")
 CARS = ("dubins", "reeds-shepp")
 MAX_CORNERS = 256
+# Beyond these, sums of costs overflow and the inside of an outline is lost in rounding.
+MAX_PENALTY, MAX_EXTENT, THINNEST = 1e6, 1e9, 1e-5
 # A differential robot backs up only where turning round is impossible or absurdly long.
 DIFFERENTIAL_REVERSE_PENALTY = 9.0
 
@@ -67,9 +69,9 @@ class Robot:
             footprint=None if footprint is None else _read_footprint(footprint),
             motion=motion,
             turning_radius=turning_radius,
-            reverse_penalty=require_number("reverse_penalty", reverse_penalty),
-            cusp_penalty=require_number("cusp_penalty", cusp_penalty),
-            turn_penalty=require_number("turn_penalty", turn_penalty, positive=True),
+            reverse_penalty=require_number("reverse_penalty", reverse_penalty, most=MAX_PENALTY),
+            cusp_penalty=require_number("cusp_penalty", cusp_penalty, most=MAX_PENALTY),
+            turn_penalty=require_number("turn_penalty", turn_penalty, positive=True, most=MAX_PENALTY),
         )
 
 
@@ -83,7 +85,7 @@ def _read_footprint(footprint: object) -> tuple[tuple[float, float], ...]:
         corners = np.array(listed, dtype=np.float64)
     except (ValueError, TypeError, SyntaxError, OverflowError, RecursionError, MemoryError) as error:
         raise refuse(form) from error
-    if corners.ndim != 2 or corners.shape[1] != 2 or not np.isfinite(corners).all():
+    if corners.ndim != 2 or corners.shape[1] != 2 or not (np.abs(corners) < MAX_EXTENT).all():
         raise refuse(form)
     # Many tools close a polygon by repeating its first corner.
     corners = corners[(corners != np.roll(corners, -1, axis=0)).any(axis=1)]
@@ -91,6 +93,8 @@ def _read_footprint(footprint: object) -> tuple[tuple[float, float], ...]:
         raise refuse(form)
     if len(corners) > MAX_CORNERS:
         raise refuse(f"simplify it to at most {MAX_CORNERS} corners")
-    if not polygon.is_simple(corners):
+    perimeter = polygon.perimeter(corners)
+    is_flat = abs(polygon.signed_area(corners)) <= THINNEST * perimeter * max(perimeter, 1.0)
+    if is_flat or not polygon.is_simple(corners):
         raise refuse("list the corners in order round an outline that has area and does not cross itself")
     return tuple((x, y) for x, y in corners.tolist())

@@ -13,7 +13,7 @@ from mptplan.collision.disc import Obstacles
 from mptplan.collision.fence import NO_FENCE
 from mptplan.collision.shape import Shape, shape_in_cells
 from mptplan.costs import Costs, Window
-from mptplan.errors import InputError
+from mptplan.errors import InputError, require_number
 from mptplan.maps import Map
 from mptplan.motion.models import motion_in_cells
 from mptplan.prices import NO_PRICES, Prices
@@ -26,7 +26,8 @@ from mptplan.space import Space
 
 # The most cells that a robot may reach from its origin, and that a preferred clearance may add.
 MAX_REACH = 480
-MAX_TURNING = 100_000
+# The radii of arcs, in cells, between which curves are computed accurately.
+MIN_TURNING, MAX_TURNING = 1e-6, 100_000
 # Clearance is measured this many cells beyond the robot. More would lengthen strides and preparation.
 STRIDE = 24
 NO_COSTS = Costs()
@@ -63,13 +64,10 @@ class Scene:
         for name, metres in (("the robot's reach", _reach(robot)), ("clearance", costs.clearance)):
             if metres > MAX_REACH * world.resolution:
                 raise InputError(
-                    f"{name} is {metres / world.resolution:.0f} cells, and the limit is {MAX_REACH}; "
+                    f"{name} is {metres / world.resolution:.6g} cells, and the limit is {MAX_REACH}; "
                     "give it in metres, or use a coarser map"
                 )
-        if (robot.turning_radius or 0) > MAX_TURNING * world.resolution:
-            raise InputError(
-                f"turning_radius is {robot.turning_radius}; give at most {MAX_TURNING:,} cells' worth"
-            )
+        arc_radius_in_cells("turning_radius", robot.turning_radius or 0.0, world)
         shape, blocked = shape_in_cells(robot, world.resolution), costs.blocked_cells(world, allow_unknown)
         survey = _Survey(world, robot, allow_unknown, costs, blocked, shape)
         return survey.scene(survey.layers(np.s_[0 : world.shape[0], 0 : world.shape[1]]))
@@ -174,6 +172,14 @@ class _Survey:
             build_roadmap(layers.free, obstacles, radius),
             label_components(layers.possible, obstacles, radius),
         )
+
+
+def arc_radius_in_cells(name: str, metres: float, world: Map) -> float:
+    """Convert a radius, of which 0 stands for no arcs, or refuse it."""
+    cells = require_number(name, metres) / world.resolution
+    if metres and not MIN_TURNING <= cells <= MAX_TURNING:
+        raise InputError(f"{name} is {metres}; give between {MIN_TURNING:g} and {MAX_TURNING:,} cells' worth")
+    return cells
 
 
 def _reach(robot: Robot) -> float:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from scenes import BOX, WALL_GOAL, WALL_START, make_robot, solve, wall_map
+from scenes import BOX, UNTIMED, WALL_GOAL, WALL_START, assert_sound, make_robot, solve, wall_map
 
-from mptplan import InputError, Planner, Robot
+from mptplan import InputError, Map, Planner, Robot
 
 DISC = Robot(radius=0.2)
 NOT_LENGTHS = [-1, math.nan, math.inf, "1", True, [1], 10**400]
@@ -27,6 +27,8 @@ def test_input_errors_are_value_errors():
         ({"radius": 0.2, "motion": "dubins", "turning_radius": 0}, "turning_radius"),
         ({"radius": 0.2, "turning_radius": 1}, "turning_radius"),
         ({"radius": 0.2, "reverse_penalty": -1}, "reverse_penalty"),
+        ({"radius": 0.2, "motion": "differential", "turn_penalty": 1e308}, "turn_penalty"),
+        ({"radius": 0.2, "cusp_penalty": 1e308}, "cusp_penalty"),
         *(({"radius": value}, "radius") for value in NOT_LENGTHS),
     ],
 )
@@ -50,8 +52,10 @@ def test_bad_robots(options, named):
         [(0, 0, 0), (1, 0, 0), (1, 1, 0)],
         [(0, 0), (1, 0), (1,)],
         [(math.cos(angle), math.sin(angle)) for angle in np.arange(0, 6.28, 0.001)],
+        *([(0, 0), (size, 0), (0, size)] for size in (1e-200, 1e-12, 1e200)),
+        [(0, 0), (0.3, 0), (0, 1e-9)],
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_bad_footprints(footprint):
     with pytest.raises(InputError, match="footprint"):
@@ -100,6 +104,9 @@ def test_a_steered_robot_needs_a_start_heading():
         ("tolerance", NOT_LENGTHS),
         ("yaw_tolerance", NOT_LENGTHS),
         ("target_length", NOT_LENGTHS),
+        ("corner_radius", [1e-300, 1e300, *NOT_LENGTHS]),
+        ("escape", NOT_LENGTHS),
+        ("via", [None, 3, (1, 2), [(1,)]]),
         ("seed", [-1, 0.5, None, "0"]),
         ("cancel", [True, "now"]),
     ],
@@ -136,7 +143,7 @@ def test_numbers_of_any_type_and_yaws_of_any_size_are_accepted():
     solve(planner, np.array(WALL_START, np.float32), WALL_GOAL, tolerance=1e300, max_time=1e300)
 
 
-@pytest.mark.parametrize("turning_radius", [1e-9, 1e-3, 1e3, 1e9, 1e300])
+@pytest.mark.parametrize("turning_radius", [1e-300, 1e-9, 1e-7, 1e-3, 1e3, 1e9, 1e300])
 @pytest.mark.parametrize("motion", ["dubins", "reeds-shepp"])
 def test_an_extreme_turning_radius_is_planned_for_or_refused(motion, turning_radius):
     try:
@@ -149,3 +156,20 @@ def test_an_extreme_turning_radius_is_planned_for_or_refused(motion, turning_rad
         solve(planner, WALL_START, WALL_GOAL)
     else:
         assert planner.plan(WALL_START, WALL_GOAL, max_time=0.05).status in ("timeout", "no_path")
+
+
+@pytest.mark.parametrize("resolution", [1e-300, 1e300])
+def test_an_extreme_resolution_is_refused(resolution):
+    with pytest.raises(InputError, match="resolution"):
+        Map.from_array([[0]], resolution)
+
+
+def test_a_yaw_too_large_to_add_to_is_still_a_direction():
+    planner, yaw = Planner(wall_map(), make_robot("dubins", radius=0.2)), 1e17
+    result = planner.plan((2, 1.5, yaw), WALL_GOAL, **UNTIMED)
+    assert_sound(planner, result, (2, 1.5, math.atan2(math.sin(yaw), math.cos(yaw))), WALL_GOAL)
+
+
+@pytest.mark.parametrize("goal", [(1e300, 1), (1, -1e300), (1e308, 1e308)])
+def test_a_goal_far_outside_is_outside_with_a_tolerance_too(goal):
+    assert Planner(wall_map(), DISC).plan(WALL_START, goal, tolerance=1).status == "goal_outside"

@@ -73,7 +73,7 @@ class ModelFile:
 
 
 def open_model(path: str | PathLike[str], use: str | None = None) -> ModelFile:
-    """Open a model, which must be for `use` if that is given. A file that has not changed is read only once."""
+    """Open a model, which must be for `use` if that is given. An unchanged file is read only once."""
     path = Path(path)
     try:
         status = path.stat()

@@ -15,6 +15,9 @@ MAX_SIDE = 16_384
 MAX_CELLS = 150_000_000
 SIZE_LIMITS = f"{MAX_SIDE:,} cells a side and {MAX_CELLS:,} in all"
 
+# Metres per cell. The overlap that counts as touching is fixed in metres, and has to stay far below a cell.
+FINEST, COARSEST = 1e-6, 1e6
+
 # The values of a ROS OccupancyGrid.
 FREE = 0
 OCCUPIED = 100
@@ -162,6 +165,10 @@ def require_size(name: str, rows: int, cols: int) -> None:
 
 def _checked_frame(resolution: float, origin: Sequence[float]) -> tuple[float, tuple[float, float, float]]:
     resolution = require_number("resolution", resolution, positive=True)
+    if not FINEST <= resolution <= COARSEST:
+        raise InputError(
+            f"resolution is {resolution:g}; give metres per cell from {FINEST:g} to {COARSEST:g}"
+        )
     try:
         pose = np.array(origin, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):

@@ -14,6 +14,11 @@ from mptplan.search.dice import Dice
 
 Coordinates = Sequence[float] | np.ndarray
 
+# Seconds past the deadline in which a further leg is still begun, since most take far less.
+GRACE = 0.01
+# Adding a turn to a larger yaw would lose digits that a path's joints need.
+LARGEST_YAW = 1000.0
+
 
 @dataclass(slots=True)
 class Request:
@@ -36,6 +41,10 @@ class Request:
     def cancelled(self) -> bool:
         return self.cancel is not None and self.cancel.is_set()
 
+    @property
+    def is_overdue(self) -> bool:
+        return perf_counter() > self.deadline + GRACE or self.cancelled
+
     def is_over(self, new_vertices: int = 0) -> bool:
         return (
             self.vertices + new_vertices > self.most_vertices
@@ -52,4 +61,6 @@ def read_pose(name: str, pose: Coordinates, needs_yaw: bool = False) -> tuple[fl
     if not (2 + needs_yaw <= len(values) <= 3 and all(map(math.isfinite, values))):
         form = "(x, y, yaw), because this robot has a heading" if needs_yaw else "(x, y) or (x, y, yaw)"
         raise InputError(f"{name} is {pose!r}; give finite numbers {form}")
+    if len(values) == 3 and abs(yaw := values[2]) > LARGEST_YAW:
+        return *values[:2], math.atan2(math.sin(yaw), math.cos(yaw))
     return values
