@@ -129,7 +129,10 @@ class Result:
 
     @cached_property
     def clearance(self) -> float:
-        """The least distance in metres between the robot and a blocked cell, anywhere along the path."""
+        """The least distance in metres between the robot and a blocked cell, anywhere along the path.
+
+        Obstacles are looked for only about 24 cells away, or as far as a preferred clearance.
+        """
         if self._path is None:
             return math.nan
         world = self._scene.world

@@ -22,7 +22,7 @@ from mptplan.roadmap.tiles import piece_at
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
 from mptplan.search.algorithms import LEARNED, make_algorithm
-from mptplan.search.bins import new_bins, with_room
+from mptplan.search.bins import enlarged, new_bins
 from mptplan.search.dice import new_dice
 from mptplan.search.task import Task, path_through
 from mptplan.space import join_directly, path_is_free, path_is_inside
@@ -62,4 +62,4 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
     pose_is_free(scene.obstacles, scene.shape, wish)
     join_directly(scene.space, wish, wish, np.empty((5, 5)))
     piece_at(scene.roadmap.pieces, 0, 0)
-    with_room(new_bins(2), 2)
+    next(enlarged(new_bins(2)), None)

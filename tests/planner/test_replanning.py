@@ -129,3 +129,32 @@ def test_a_blocked_stop_is_named():
     result = Planner(map_with(BLOCK), Robot(radius=0.2)).plan((1, 1), (9, 9), via=[(2, 8), (5, 5)])
     assert result.status == "goal_blocked"
     assert "leg 2 of 3" in result.message
+
+
+@pytest.mark.parametrize(("corner_radius", "goal"), [(0, (5, 1.2, 0)), (0.5, (3, 4, 0))])
+def test_a_robot_that_turns_on_the_spot_faces_as_a_stop_asks(corner_radius, goal):
+    planner = Planner(map_with(), make_robot("differential", radius=0.2))
+    result = solve(planner, (1, 1, 0), goal, via=[(3, 1, 1)], corner_radius=corner_radius)
+    assert np.abs(result.poses(1, 0.001) - (3, 1, 1)).max(axis=1).min() < 0.001
+
+
+def test_a_dead_end_at_a_stop_proves_nothing_if_another_heading_is_allowed():
+    planner = Planner(map_with(), make_robot("dubins", 1.0, radius=0.2))
+    ends, facing_the_wall = ((7, 2, 1.5), (7, 8, 1.5)), [(9.6, 5, 0)]
+    assert planner.plan(*ends, via=facing_the_wall).status == "no_path"
+    assert planner.plan(*ends, via=facing_the_wall, yaw_tolerance=2).status != "no_path"
+
+
+def test_no_leg_is_begun_long_after_the_time_is_up(monkeypatch):
+    planner = Planner(wall_map(), Robot(radius=0.2))
+    monkeypatch.setattr("mptplan.trip.request.perf_counter", lambda: math.inf)
+    result = planner.plan((1, 1), (1, 1), via=[(2, 1), (2, 2)])
+    assert result.status == "timeout"
+    assert "leg 2 of 3" in result.message
+
+
+@pytest.mark.parametrize("radius", [0, 0.2])
+def test_a_route_with_rounded_corners_can_be_followed(radius):
+    planner, previous = Planner(wall_map(), Robot(radius=radius)), None
+    for _ in range(3):
+        previous = solve(planner, WALL_START, WALL_GOAL, previous=previous, corner_radius=0.5)

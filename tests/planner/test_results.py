@@ -1,6 +1,8 @@
 import enum
+import itertools
 import math
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -22,7 +24,7 @@ from scenes import (
     wall_map,
 )
 
-from mptplan import Map, Planner, Robot, Status
+from mptplan import Map, Planner, Proposal, Robot, Status
 
 DISC = Robot(radius=0.2)
 ENDS = WALL_START, WALL_GOAL
@@ -219,3 +221,44 @@ def test_a_result_read_late_is_not_changed_by_later_queries():
 
 def test_a_tolerance_that_barely_reaches_free_space_is_enough():
     solve(Planner(map_with((4, 6, 4, 6)), Robot(radius=0)), (1, 5), (4.0566, 4.2486), tolerance=0.0576)
+
+
+def test_a_batch_that_fails_cancels_the_plans_under_way():
+    began, seen = threading.Event(), []
+
+    class Waiting:
+        def propose(self, query):
+            if query.start[1] < 30:
+                began.wait(60)
+                raise KeyboardInterrupt
+            began.set()
+            # The plan's own time limit, which this would otherwise wait for, is far longer.
+            seen.append(any(query.is_over() or time.sleep(0.01) for _ in range(3000)))
+            return Proposal(np.ones((1, 1)))
+
+    planner = Planner(wall_map(), Robot(radius=0.2), Waiting())
+    with pytest.raises(KeyboardInterrupt):
+        planner.plan_many([((2, 1), (6, 1)), ((2, 2), (6, 1))], 2, max_time=600)
+    assert seen == [True]
+
+
+def test_a_batch_leaves_the_caller_s_event_alone_and_obeys_it():
+    planner, cancel = Planner(wall_map(), Robot(radius=0.2)), threading.Event()
+    for status in ("solved", "cancelled"):
+        assert planner.plan_many([(WALL_START, WALL_GOAL)], cancel=cancel)[0].status == status
+        cancel.set()
+
+
+def test_the_tree_can_be_read_wherever_the_search_was_cut():
+    blocked = np.zeros((1500, 1500), bool)
+    blocked[:1400, 750] = True
+    planner = Planner(Map.from_array(blocked, 1.0), Robot(radius=1), keep_tree=True)
+
+    class After(threading.Event):
+        def is_set(self):
+            return next(looks) >= cut
+
+    for cut in range(12):  # noqa: B007
+        looks = itertools.count()
+        tree = planner.plan((10, 10), (1490, 10), 600, target_length=1, cancel=After()).tree
+        assert tree is None or ((tree >= 0) & (tree <= 1500)).all()

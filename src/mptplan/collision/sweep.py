@@ -124,9 +124,14 @@ def _outline_is_free(obstacles: Obstacles, shape: Shape, frame: Frame, width: fl
 @routine
 def _encloses_cell(obstacles: Obstacles, shape: Shape, frame: Frame) -> bool:
     x, y, cos, sin = frame
-    for row in range(math.floor(y - shape.swing), math.ceil(y + shape.swing)):
-        col = math.floor(x - shape.swing)
-        while col < x + shape.swing:
+    left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
+    for index in range(len(shape.outline)):
+        corner_x, corner_y = _place(frame, shape.outline[index, 0], shape.outline[index, 1])
+        left, right = min(left, corner_x), max(right, corner_x)
+        bottom, top = min(bottom, corner_y), max(top, corner_y)
+    for row in range(math.floor(bottom), math.ceil(top)):
+        col = math.floor(left)
+        while col < right:
             clearance = centre_clearance(obstacles.clearance, col + 0.5, row + 0.5)
             dx, dy = col + 0.5 - x, row + 0.5 - y
             if clearance == 0.0 and _contains(shape, cos * dx + sin * dy, cos * dy - sin * dx):

@@ -21,7 +21,8 @@ def merge_segments(path: Path) -> Path:
     (distance, turn), (next_distance, next_turn) = path[:-1, DISTANCE:].T, path[1:, DISTANCE:].T
     mismatch = np.abs(distance * next_turn - next_distance * turn)
     alike = (distance * next_distance > 0) & (mismatch <= 1e-13 * np.abs(distance * next_distance))
-    continues = (_bends(path) < 1e-13) & (alike | (distance == 0) & (next_distance == 0))
+    on_the_spot = (distance == 0) & (next_distance == 0) & (turn * next_turn > 0)
+    continues = (_bends(path) < 1e-13) & (alike | on_the_spot)
     firsts = np.flatnonzero(np.r_[True, ~continues])
     merged = path[firsts]
     merged[:, DISTANCE:] = np.add.reduceat(path[:, DISTANCE:], firsts)

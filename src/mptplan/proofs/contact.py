@@ -52,8 +52,9 @@ def must_collide(obstacles: Obstacles, x: float, y: float, radius: float, doubt:
             surely_collides(clearance, radius) or not capsule_is_clear(obstacles.cells, x, y, x, y, radius)
         )
     # So small a disc is sure to collide only if all the cells that its centre may lie in are blocked.
-    for row in range(math.floor(y - doubt), math.floor(y + doubt) + 1):
-        for col in range(math.floor(x - doubt), math.floor(x + doubt) + 1):
+    rows, cols = obstacles.clearance.shape
+    for row in range(max(math.floor(y - doubt), 0), min(math.floor(y + doubt) + 1, rows)):
+        for col in range(max(math.floor(x - doubt), 0), min(math.floor(x + doubt) + 1, cols)):
             if centre_clearance(obstacles.clearance, col + 0.5, row + 0.5) > 0.0:
                 return False
     return True

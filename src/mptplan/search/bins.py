@@ -1,6 +1,7 @@
 """A hash table from bins of poses to the state that first reached each. A row is a key and a state."""
 
 import math
+from collections.abc import Generator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +11,21 @@ from mptplan.motion.segments import Pose
 
 Bins = NDArray[np.int64]
 
+# The rows that are moved to a larger table between two looks at the clock.
+REFILL_BATCH = 16_384
+
 
 def new_bins(rows: int = 4096) -> Bins:
     return np.zeros((rows, 2), np.int64)
 
 
-def with_room(bins: Bins, entries: int) -> Bins:
-    """Return a table of the same entries that `entries` fill at most half."""
-    if 2 * entries <= len(bins):
-        return bins
+def enlarged(bins: Bins) -> Generator[None, None, Bins]:
+    """Return a larger table of the same entries."""
     larger = new_bins(4 * len(bins))
-    _refill(bins, larger)
+    for first in range(0, len(bins), REFILL_BATCH):
+        if first:
+            yield
+        _refill(bins[first : first + REFILL_BATCH], larger)
     return larger
 
 

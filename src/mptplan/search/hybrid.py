@@ -21,7 +21,7 @@ from mptplan.roadmap.focus import EVERYWHERE, Focus
 from mptplan.roadmap.tiles import Indices
 from mptplan.roadmap.wave import Graph, new_wave, position, spread, start_wave
 from mptplan.scratch import scratch
-from mptplan.search.bins import bin_key, find_slot, new_bins, with_room
+from mptplan.search.bins import bin_key, enlarged, find_slot, new_bins
 from mptplan.search.front import (
     COST,
     DEPTH,
@@ -129,10 +129,12 @@ def _round(task: Task, focus: Focus, weight: float, patience: float) -> Steps:
             yield
     task.read_tree = lambda: np.vstack([_expanded_edges(front) for front in fronts])
     earlier_vertices, expanded, side = task.vertices, 0, 0
+    # The start's front may then still arrive after the goal's, which begins at a few poses, has run out.
+    has_other_goals = task.tolerance or math.isnan(query.goal[2])
     while expanded < patience and fronts[side].counts[STATES] + BATCH * (MOST_CHILDREN + 1) < CAPACITY:
         front = fronts[side]
-        if (bins := with_room(front.bins, front.counts.item(EXPANDED) + BATCH)) is not front.bins:
-            front = fronts[side] = front._replace(bins=bins)
+        if 2 * (front.counts.item(EXPANDED) + BATCH) > len(front.bins):
+            front = fronts[side] = front._replace(bins=(yield from enlarged(front.bins)))
         unmet = meeting.states.item(FORWARD) < 0
         priority = _advance(space, lattice, front, fronts[1 - side], meeting)
         expanded = fronts[0].counts.item(EXPANDED) + fronts[1].counts.item(EXPANDED)
@@ -144,8 +146,7 @@ def _round(task: Task, focus: Focus, weight: float, patience: float) -> Steps:
         elif unmet and meeting.states.item(NEAR) >= 0:
             task.consider(_branch_path(fronts[0], meeting.states.item(NEAR)), exact=False)
             patience = min(patience, NEAR_ENOUGH)
-        # Within a tolerance the start's front may still arrive after the goal's has run out.
-        if priority >= meeting.cost.item() and not (side and task.tolerance and priority == math.inf):
+        if priority >= meeting.cost.item() and not (side and has_other_goals and priority == math.inf):
             break
         side = 1 - side
         yield

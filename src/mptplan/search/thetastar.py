@@ -4,8 +4,8 @@ import numpy as np
 
 from mptplan.motion.models import HOLONOMIC, SLIDING
 from mptplan.motion.segments import YAW
-from mptplan.roadmap.focus import EVERYWHERE
-from mptplan.roadmap.route import Route, find_route, refine_route
+from mptplan.roadmap.focus import EVERYWHERE, Focus
+from mptplan.roadmap.route import Route, RouteSearch, find_route, refine_route
 from mptplan.search.task import Steps, Task, path_through
 
 # Graph search is so cheap that it looks wherever the guide sees a fair chance.
@@ -20,23 +20,27 @@ def thetastar(task: Task) -> Steps:
     query, roadmap = task.query, task.query.scene.roadmap
     if not roadmap.joins(query.start_entry, query.goal_entry):
         return
-    ends, focus = (query.start_entry, query.goal_entry), task.focus(THRESHOLD)
-    effort = PRICED_EFFORT if task.space.prices.size else 1
-    route = yield from find_route(task.space, roadmap, focus, *ends, effort)
-    task.read_tree = route.read_tree
+    focus, effort = task.focus(THRESHOLD), PRICED_EFFORT if task.space.prices.size else 1
+    route = yield from _find(task, focus, effort)
     yield from _offer(task, route)
     if task.may_be_misled:
-        other = yield from find_route(task.space, roadmap, EVERYWHERE, *ends, effort)
+        other = yield from _find(task, EVERYWHERE, effort)
         if other.points.tolist() != route.points.tolist():
             yield from _offer(task, route := other)
     if not task.satisfied:
-        route = yield from find_route(
-            task.space, roadmap, EVERYWHERE if task.explore else focus, *ends, FINE_EFFORT
-        )
-        task.read_tree = route.read_tree
+        route = yield from _find(task, EVERYWHERE if task.explore else focus, FINE_EFFORT)
         yield from _offer(task, route)
     if len(route.points) and (not task.satisfied or task.length < CLUTTERED * route.snags):
         yield from _offer(task, (yield from refine_route(task.space, roadmap, route.points)))
+
+
+def _find(task: Task, focus: Focus, effort: int) -> RouteSearch:
+    # This overwrites the last search's tree, and the clock may end it before it has its own.
+    query, task.read_tree = task.query, None
+    ends = query.start_entry, query.goal_entry
+    route = yield from find_route(task.space, query.scene.roadmap, focus, *ends, effort)
+    task.read_tree = route.read_tree
+    return route
 
 
 def _offer(task: Task, route: Route) -> Steps:

@@ -32,6 +32,8 @@ DRAFT_SEGMENTS = 2 * EDGE_SEGMENTS + 2
 TRIES = 6
 # Stands in for the turning radius of a robot that has none, as the size of a typical bend in cells.
 LINE_SCALE = 8.0
+# Ends the bisection beside an arc, whose blocked chord promises a gain at any share.
+MOST_HALVINGS = 30
 STRAIGHT = (math.nan, math.nan, math.nan)
 
 
@@ -73,7 +75,7 @@ def _pull_corners(space: Space, bench: Bench, count: int, least_gain: float) -> 
             shorter = min(path[corner - 1, DISTANCE], path[corner, DISTANCE])
             low, low_gain, high, share = 0.0, 0.0, 1.0, 1.0 if move == 0 else 0.5
             first, last, size = 0.0, 0.0, -1
-            while True:
+            for _ in range(MOST_HALVINGS):
                 back = (
                     1.0 if move == 0 else share if move == 1 else share * shorter / path[corner - 1, DISTANCE]
                 )

@@ -31,11 +31,8 @@ def round_corners(space: Space, path: Path, radius: float) -> Path:
         bend = wrap_angle(path[following, YAW] - path[line, YAW])
         between = path[line + 1 : following]
         # Only a turn on the spot that goes the short way round is known to pass the halfway heading.
-        if (
-            not between[:, DISTANCE].any()
-            and np.abs(between[:, TURN]).sum() < SHARPEST
-            and abs(bend) < SHARPEST
-        ):
+        is_short = np.abs(between[:, TURN]).sum() < abs(bend) + 1e-9
+        if not between[:, DISTANCE].any() and is_short and abs(bend) < SHARPEST:
             bends[line, 1] = bends[following, 0] = bend / 2
             replaced.update(range(line + 1, following))
     parts = [

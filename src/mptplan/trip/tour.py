@@ -49,19 +49,35 @@ def plan_trip(method: Method, request: Request, start: Pose, stops: list[Pose]) 
     leg = trip.legs[0]
     trip.path, trip.cost, trip.length = leg.path, leg.cost, leg.length
     if len(stops) > 1 or request.corner_radius or way_out is not None:
-        path = np.vstack([leg.path for leg in trip.legs if leg.path is not None])
+        stretches = _stretches(trip.legs)
         if request.corner_radius and space.motion.kind in (HOLONOMIC, DIFFERENTIAL):
-            path = round_corners(leg.space if len(stops) == 1 else space, path, request.corner_radius)
+            within = leg.space if len(stops) == 1 else space
+            stretches = [round_corners(within, stretch, request.corner_radius) for stretch in stretches]
+        path = np.vstack(stretches)
         if way_out is not None:
             path, trip.escaped = np.vstack([way_out, path]), measure_path(space, way_out)[1]
         trip.path, (trip.cost, trip.length) = path, measure_path(space, path)
     return trip
 
 
+def _stretches(legs: list[Task]) -> list[Path]:
+    """Join the legs' paths, except at a stop whose heading counts: rounding that corner would lose it."""
+    stretches: list[list[Path]] = [[]]
+    for leg in legs:
+        assert leg.path is not None, "the trip is solved"
+        stretches[-1].append(leg.path)
+        if leg.space.motion.kind != HOLONOMIC and not math.isnan(leg.wish[2]):
+            stretches.append([])
+    return [np.vstack(paths) for paths in stretches if paths]
+
+
 def _plan_legs(method: Method, request: Request, start: Pose, stops: list[Pose]) -> Trip:
     legs: list[Task] = []
     for number, stop in enumerate(stops):
-        trip = _plan_one(method, request, _arrival(legs[-1]) if legs else start, stop)
+        if legs and request.is_overdue:
+            trip = Trip(Status.TIMEOUT, MESSAGES[Status.TIMEOUT])
+        else:
+            trip = _plan_one(method, request, _arrival(legs[-1]) if legs else start, stop)
         # A failure proves nothing where the last leg was free to end otherwise.
         if legs and trip.status in (Status.NO_PATH, Status.TIMEOUT) and _ends_freely(legs[-1]):
             trip = _turn_and_retry(method, request, legs, stop) or _unproven(trip)
@@ -102,7 +118,8 @@ def _arrival(leg: Task) -> Pose:
 
 
 def _ends_freely(leg: Task) -> bool:
-    return leg.tolerance > 0 or (math.isnan(leg.wish[2]) and leg.space.motion.kind != HOLONOMIC)
+    open_heading = math.isnan(leg.wish[2]) or leg.yaw_tolerance > 0
+    return leg.tolerance > 0 or (open_heading and leg.space.motion.kind != HOLONOMIC)
 
 
 def _unproven(trip: Trip) -> Trip:
