@@ -1,0 +1,181 @@
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from mptplan import InputError, Map, Planner, Robot
+from mptplan.cli import main
+from mptplan.guides.features import IMAGE_CHANNELS, QUERY_SIZE, TOKEN_SIDE
+from mptplan.guides.model import SHIPPED_MODEL, load_model
+from mptplan.learning import checkpoint, sites, training
+from mptplan.learning.batches import shelve
+from mptplan.learning.checkpoint import Checkpoint, checkpoint_path, load_checkpoint, save_checkpoint
+from mptplan.learning.dataset import find_shards
+from mptplan.learning.examples import examples_in
+from mptplan.learning.export import export
+from mptplan.learning.generation import Recipe, generate
+from mptplan.learning.learner import Learner
+from mptplan.learning.network import Network
+from mptplan.learning.objective import losses
+from mptplan.learning.optimiser import orthogonalised
+from mptplan.learning.presets.choice import build
+from mptplan.learning.settings import Architecture, Settings
+from mptplan.worlds import paper_maze
+
+TINY = ["--width", "16", "--encoder-width", "16", "--encoder", "t", "--passes", "3", "--device", "cpu"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    generate(folder, Recipe(("paper-forest",), Robot(radius=0.1), side=200), maps=12, workers=1)
+    return folder
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    monkeypatch.setattr(training, "export", lambda *_: None)
+
+
+def assert_same_passes(model, network):
+    rng = np.random.default_rng(0)
+    for shape in ((8, 8), (24, 72), (64, 16)):
+        image = (rng.random((IMAGE_CHANNELS, *shape)) < 0.3).astype(np.float32)
+        query = rng.random(QUERY_SIZE, np.float32)
+        state = torch.zeros(1, network.architecture.width, *(side // TOKEN_SIDE for side in shape))
+        for _, (probability, heading) in zip(range(2), model.passes(image, query), strict=False):
+            with torch.no_grad():
+                *expected, state = network.eval()(torch.tensor(image[None]), torch.tensor(query[None]), state)
+            np.testing.assert_allclose(probability, expected[0][0, 0], atol=2e-3)
+            np.testing.assert_allclose(heading, expected[1][0], atol=2e-3)
+
+
+def test_the_export_agrees_with_pytorch_on_any_shape(tmp_path):
+    torch.manual_seed(0)
+    network = build(Architecture(16, 64, "c", "tc", "", "random"))
+    for weights in network.parameters():
+        torch.nn.init.normal_(weights, std=0.1)
+    export(Checkpoint(network, ["dubins"], Settings()), tmp_path / "guide.onnx")
+    assert_same_passes(load_model(tmp_path / "guide.onnx"), network)
+    assert b".py" not in (tmp_path / "guide.onnx").read_bytes()
+
+
+def test_the_shipped_checkpoint_holds_the_shipped_model():
+    assert_same_passes(load_model(), load_checkpoint(checkpoint_path(SHIPPED_MODEL)).network)
+    assert sum(path.stat().st_size for path in SHIPPED_MODEL.parent.iterdir()) < 5e6
+
+
+@pytest.mark.parametrize(("codes", "varies"), [("fixed", False), ("random", True)])
+def test_position_codes_shift_only_when_random_and_training(codes, varies):
+    torch.manual_seed(0)
+    network = Network(Architecture(position_codes=codes))
+    inputs = torch.zeros(1, IMAGE_CHANNELS, 8, 16), torch.zeros(1, QUERY_SIZE)
+    assert torch.equal(network.embed(*inputs), network.embed(*inputs)) != varies
+    assert torch.equal(network.eval().embed(*inputs), network.embed(*inputs))
+
+
+@pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
+def test_muon_steps_along_the_polar_factor(shape):
+    matrices = torch.randn(3, *shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    error = orthogonalised(matrices, torch.float32) - left @ right
+    assert torch.linalg.matrix_norm(error, ord=2).max() < 0.35
+
+
+def test_training_lowers_the_loss_and_its_model_plans(data, tmp_path):
+    output = tmp_path / "guide.onnx"
+    assert main(["train", str(data), "--output", str(output), "--steps", "80", *TINY]) == 0
+    trained = load_checkpoint(checkpoint_path(output)).network
+    (shelf,) = shelve(examples_in(find_shards(data), 1), torch.device("cpu"))
+    batch = shelf.batch(torch.arange(64), torch.arange(64) % 8)
+    before, after = (losses(network, batch, 3, 25) for network in (Network(trained.architecture), trained))
+    assert (after < 0.7 * before).all()
+
+    world = Map.from_array(paper_maze(np.random.default_rng(0)), 0.05)
+    result = Planner(world, Robot(radius=0.1), guide="mpt", model=output).plan((2, 2), (22, 22))
+    assert (result.status, result.guide) == ("solved", "mpt")
+    with pytest.raises(InputError, match="not for dubins"):
+        Planner(world, Robot(radius=0.1, motion="dubins", turning_radius=1), guide="mpt", model=output)
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypatch, no_export):
+    def train(name, *options):
+        return main(["train", str(data), "--output", str(tmp_path / f"{name}.onnx"), *options])
+
+    assert train("whole", "--steps", "6", *TINY) == 0
+    step, taken = Learner.step, []
+
+    def interrupted(*arguments):
+        taken.append(None)
+        if len(taken) == 4:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(Learner, "step", interrupted)
+    assert train("broken", "--steps", "6", *TINY) == 130
+    assert train("broken", "--resume", "--device", "cpu") == 0
+    assert len(taken) == 7
+    whole, broken = (
+        safetensors.torch.load_file(tmp_path / f"{name}.safetensors") for name in ("whole", "broken")
+    )
+    torch.testing.assert_close(whole, broken, rtol=0, atol=0)
+
+
+def test_fine_tuning_reports_before_and_after(tmp_path, monkeypatch, capsys):
+    rows = [
+        "".join("@" if cell else "." for cell in row)
+        for row in paper_maze(np.random.default_rng(0), (200, 260))
+    ]
+    (tmp_path / "site.map").write_text("type octile\nheight 200\nwidth 260\nmap\n" + "\n".join(rows))
+    monkeypatch.setattr(sites, "TEST_QUERIES", 20)
+    monkeypatch.setattr(sites, "MOST_ROUNDS", 1)
+    output = tmp_path / "site.onnx"
+    options = ["--radius", "2", "--steps", "3", "--output", str(output)]
+    assert main(["train", "--map", str(tmp_path / "site.map"), *options]) == 0
+    report = capsys.readouterr().out
+    assert "before" in report and "after" in report
+    assert report.count("on 100.0% of them") == 2
+    assert load_model(output).motions == ["holonomic", "differential"]
+
+
+def test_damaged_foreign_and_newer_checkpoints_are_refused(tmp_path, monkeypatch):
+    path = tmp_path / "guide.safetensors"
+    with pytest.raises(InputError, match="cannot read"):
+        load_checkpoint(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "VERSION", checkpoint.VERSION + 1)
+        save_checkpoint(Checkpoint(build(Architecture()), ["dubins"], Settings()), path)
+    with pytest.raises(InputError, match="upgrade"):
+        load_checkpoint(path)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="cannot read"):
+        load_checkpoint(path)
+    safetensors.torch.save_file({"other": torch.zeros(1)}, path)
+    with pytest.raises(InputError, match="not an mptplan checkpoint"):
+        load_checkpoint(path)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--map", "site.yaml"], "either"),
+        (["--output", "guide.pt"], ".onnx"),
+        (["--output", "missing/guide.onnx"], "does not exist"),
+        (["--minutes", "nan"], "minutes is nan"),
+        (["--batch-size", "1000000"], "at most"),
+        (["--encoder", "xyz"], "c or t"),
+        (["--radius", "0.2"], "its own robots"),
+        (["--resume"], "cannot read the checkpoint"),
+        (["elsewhere"], "holds no data set"),
+    ],
+)
+def test_bad_options_get_one_message(data, tmp_path, monkeypatch, capsys, options, message):
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", str(data), *options]) == 2
+    assert message in capsys.readouterr().err
