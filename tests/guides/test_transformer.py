@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnx
 import pytest
-from mptplan.bench.inflated import InflatedGrid
-from mptplan.bench.theta_star import any_angle_length
 
 from mptplan import InputError, Map, Robot
+from mptplan.bench.inflated import InflatedGrid
+from mptplan.bench.theta_star import any_angle_length
 from mptplan.guides.model import SHIPPED_MODEL, load_model
 from mptplan.guides.proposal import Query
 from mptplan.guides.transformer import TransformerGuide
