@@ -19,7 +19,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import caching
-from numba.extending import register_jitable
+from numba.core.typing.templates import infer_global
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -69,12 +69,20 @@ def routine(function: Function) -> Function:
 
     It is inlined, because a call copies every field of every array in its arguments.
     """
-    return register_jitable(forceinline=True, **OPTIONS)(function)
+    return _callable_from_kernels(function, forceinline=True)
 
 
 def large_routine(function: Function) -> Function:
     """A routine that is too large to copy into each of its callers."""
-    return register_jitable(**OPTIONS)(function)
+    return _callable_from_kernels(function, forceinline=False)
+
+
+def _callable_from_kernels(function: Function, forceinline: bool) -> Function:
+    # Numba's own `register_jitable` compiles a function again for each set of options among its callers.
+    compiled = numba.njit(forceinline=forceinline, no_cpython_wrapper=True, **OPTIONS)(function)
+    vars(function)["compiled"] = compiled  # Numba's type refers to it only weakly.
+    infer_global(function, numba.types.Dispatcher(compiled))
+    return function
 
 
 def cache_root() -> Path:
@@ -94,7 +102,7 @@ def _fingerprint() -> str:
 
 @functools.cache
 def _announce_compilation() -> None:
-    logger.info("Compiling the planner. This takes a few seconds, once; later runs start at once.")
+    logger.info("Compiling the planner. This takes about half a minute, once; later runs start at once.")
 
 
 class _Locator(caching._CacheLocator):

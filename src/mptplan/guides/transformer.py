@@ -103,11 +103,19 @@ def _joins(
 def _spread(
     tiles: NDArray[np.uint8], lodgers: NDArray[np.int32], probability: Floats, odds: float, anchors: Floats
 ) -> None:
-    """Give each tile the highest probability among its pieces, or zero, and multiply its odds."""
+    """Give each tile the highest probability among its pieces, and multiply its odds.
+
+    A tight path also clips tiles that hold no free cell centre, so those follow their neighbours.
+    """
     rows, cols = anchors.shape
     for row in range(rows):
         for col in range(cols):
-            anchors[row, col] = probability[row, col] if tiles[OWN, row, col] else 0.0
+            reach, best = 0 if tiles[OWN, row, col] else 1, 0.0
+            for near_row in range(max(row - reach, 0), min(row + reach + 1, rows)):
+                for near_col in range(max(col - reach, 0), min(col + reach + 1, cols)):
+                    if tiles[OWN, near_row, near_col]:
+                        best = max(best, probability[near_row, near_col])
+            anchors[row, col] = best
     for index in range(len(lodgers)):
         home, host = divmod(lodgers[index, 0], cols), divmod(lodgers[index, 1], cols)
         anchors[home] = max(anchors[home], probability[host])
