@@ -1,4 +1,8 @@
+import os
+import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -30,6 +34,35 @@ def cluster():
 
 def test_outcomes_keep_the_order_of_their_jobs():
     assert list(spread(abs, range(0, -9, -1), 2, "Testing")) == list(range(9))
+
+
+def test_ctrl_c_does_not_wait_for_the_jobs_under_way(tmp_path):
+    (tmp_path / "naps.py").write_text("""
+import os, signal, time
+from mptplan.workers import spread
+
+def nap(job):
+    os.write(1, b"asleep\\n")
+    time.sleep(3600)
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        list(spread(nap, range(50), 2, "Napping"))
+    except KeyboardInterrupt:
+        raise SystemExit(130)
+""")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, tmp_path / "naps.py"], process_group=0, **pipes) as process:
+        assert process.stdout.readline() == process.stdout.readline() == b"asleep\n"
+        os.killpg(process.pid, signal.SIGINT)
+        try:
+            complaints = process.communicate(timeout=60)[1]
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == 130
+    assert b"Traceback" not in complaints
 
 
 def test_a_cluster_uses_both_nodes_and_passes_errors_on(cluster, tmp_path):

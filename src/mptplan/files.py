@@ -1,5 +1,6 @@
 """Writing a file so that a failure never harms the one it replaces."""
 
+import os
 import tempfile
 import uuid
 from collections.abc import Collection, Iterator
@@ -22,6 +23,13 @@ def require_writable(path: str | PathLike[str], suffixes: Collection[str]) -> st
     return path.suffix.lower()
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
+
+
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[Path]:
     """Yield a draft path with the same suffix, which replaces `path` once the block ends well."""
@@ -29,6 +37,9 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
     draft = target.parent / f".{target.stem}-{uuid.uuid4().hex[:8]}{target.suffix}"
     try:
         yield draft
+        # Without this, a power cut could keep the new name but lose the contents.
+        with draft.open("ab") as file:
+            os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
         raise InputError(

@@ -51,11 +51,14 @@ def _on_cores(work: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int)
     if workers <= 1:
         yield from map(work, jobs)
         return
-    # Forking is unsafe once PyTorch has started threads. Ctrl-C is the parent's to handle.
+    # Forking is unsafe once PyTorch has started threads. Ctrl-C ends the workers at once and silently.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
     try:
-        yield from pool.map(work, jobs)
+        # `pool.map` cancels its futures itself, which upsets Python 3.11's pool once a worker has ended.
+        futures = deque(pool.submit(work, job) for job in jobs)
+        while futures:
+            yield futures.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,8 +1,11 @@
 import csv
+import errno
 import json
 import math
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -150,3 +153,34 @@ def test_a_keep_out_mask_must_share_the_maps_frame(room, capsys, tmp_path):
     assert capsys.readouterr().out.startswith("no_path")
     assert main(["plan", room, *DISC, "--keep-out", "moved.yaml"]) == 2
     assert "origin" in capsys.readouterr().err
+
+
+def test_a_closed_pipe_ends_the_command_quietly(room):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "mptplan", "plan", room, *DISC]
+    with os.fdopen(writer, "w") as output:
+        finished = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True)
+    assert finished.returncode == 141
+    assert "Error" not in finished.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_under_standard_output_gets_one_line(room):
+    command = [sys.executable, "-m", "mptplan", "plan", room, *DISC]
+    with Path("/dev/full").open("w") as output:
+        finished = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True)
+    assert finished.returncode == 2
+    assert finished.stderr.endswith("free some space\n")
+
+
+def test_a_failed_write_keeps_the_good_file(room, tmp_path, monkeypatch, capsys):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "path.csv").write_text("good")
+    before = set(tmp_path.iterdir())
+    monkeypatch.setattr(os, "fsync", full)
+    assert main(["plan", room, *DISC, "--output", "path.csv"]) == 2
+    assert "No space left" in capsys.readouterr().err
+    assert ((tmp_path / "path.csv").read_text(), set(tmp_path.iterdir())) == ("good", before)

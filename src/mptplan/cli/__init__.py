@@ -1,6 +1,7 @@
 """The `mptplan` command. Each subcommand is a module here with `add_arguments` and `run`."""
 
 import argparse
+import errno
 import importlib
 import logging
 import os
@@ -56,13 +57,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader, such as `head`, has left. Python would fail again when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader, such as `head`, has left.
+        _discard_output()
         return 141
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        _discard_output()
+        message = f"cannot write {error.filename or 'the output'}: {error.strerror}; free some space"
+    except MemoryError:
+        message = "there is not enough memory; use a smaller or coarser map, or fewer threads or workers"
     finally:
         logger.removeHandler(progress)
     print(f"mptplan: {message}", file=sys.stderr)
     return 2
+
+
+def _discard_output() -> None:
+    """Python would otherwise fail again when it flushes standard output on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(argv: list[str]) -> int:

@@ -20,6 +20,8 @@ from mptplan.robot import MOTIONS, Robot
 
 KIND, VERSION = "data set shard", 1
 REMEDY = "delete it and run the same 'mptplan generate' again"
+# A damaged archive can also claim an unknown compression or a password, each a RuntimeError.
+DAMAGE = OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,6 @@ class Demonstrations:
 
 def shard_path(folder: Path, index: int) -> Path:
     return folder / f"shard-{index:05}.npz"
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
 
 
 def find_shards(folder: Path) -> list[Path]:
@@ -122,5 +117,5 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
             yield read_record(text, KIND, VERSION, path, REMEDY), stored
     except InputError:
         raise
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGE as error:
         raise InputError(f"cannot read {path}: {error}; {REMEDY}") from error

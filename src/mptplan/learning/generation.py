@@ -11,14 +11,8 @@ import numpy as np
 
 from mptplan import worlds
 from mptplan.errors import InputError, require_choice, require_count
-from mptplan.learning.dataset import (
-    Demonstrations,
-    make_folder,
-    pack_shard,
-    read_recipe,
-    shard_path,
-    store_shard,
-)
+from mptplan.files import make_folder
+from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
 from mptplan.learning.experts import demonstrate
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mptplan.errors import InputError
-from mptplan.learning.dataset import Demonstrations, make_folder, shard_path, write_shard
+from mptplan.files import make_folder
+from mptplan.learning.dataset import Demonstrations, shard_path, write_shard
 from mptplan.maps import Map
 from mptplan.motion.sampling import wrap_angles
 from mptplan.robot import CARS, Robot
