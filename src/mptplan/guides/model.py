@@ -31,8 +31,10 @@ class Model:
         state = np.zeros((1, self._state_width, rows // TOKEN_SIDE, cols // TOKEN_SIDE), np.float32)
         for _ in range(self._most_passes):
             inputs = dict(zip(INPUTS, (image[None], query[None], state), strict=True))
-            probability, heading, state = self._session.run(OUTPUTS, inputs)
-            yield probability.reshape(rows, cols), heading.reshape(2, rows, cols)
+            with self.file.checking():
+                probability, heading, state = self._session.run(OUTPUTS, inputs)
+                outputs = probability.reshape(rows, cols), heading.reshape(2, rows, cols)
+            yield outputs
 
     def _try_out(self) -> None:
         image = np.zeros((IMAGE_CHANNELS, IMAGE_MULTIPLE, 2 * IMAGE_MULTIPLE), np.float32)
