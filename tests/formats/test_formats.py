@@ -1,0 +1,53 @@
+"""Files that release 0.1.0 wrote. They are never written again: every later release must open them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scenes import WALL_GOAL, WALL_START, gaps, make_robot, obstacles_of, solve, wall_map
+
+from mptplan import InputError, Planner
+from mptplan.guides.features import IMAGE_CHANNELS, QUERY_SIZE
+from mptplan.guides.model import load_model
+from mptplan.learning.checkpoint import load_checkpoint
+from mptplan.learning.dataset import find_shards, read_shard
+
+HERE = Path(__file__).parent
+
+
+def test_the_data_set_holds_paths_that_are_free_on_their_maps():
+    maps = read_shard(*find_shards(HERE / "data"))
+    assert [shown.world.shape for shown in maps] == [(96, 96)] * 6
+    assert any(shown.paths for shown in maps)
+    for shown in maps:
+        obstacles = obstacles_of(shown.world.blocked)
+        for (start, _), segments in zip(shown.ends, shown.paths, strict=True):
+            np.testing.assert_allclose(segments[0, :2], start[:2], atol=1e-6)
+            assert gaps(obstacles, shown.robot, segments[:, :3]).min() > -1e-6
+
+
+def test_any_damage_to_a_data_set_is_harmless_or_gets_a_message(tmp_path):
+    whole, path = find_shards(HERE / "data")[0].read_bytes(), tmp_path / "shard-00000.npz"
+    # The archive's directory comes last.
+    for place in (*range(0, len(whole), 61), *range(len(whole) - 330, len(whole))):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :])
+        try:
+            assert len(read_shard(path)) == 6
+        except InputError as error:
+            assert str(path) in str(error)
+
+
+def test_the_checkpoint_holds_the_model_s_network():
+    checkpoint, rng = load_checkpoint(HERE / "compact.safetensors"), np.random.default_rng(0)
+    assert checkpoint.step == 20
+    image, query = rng.random((IMAGE_CHANNELS, 8, 16), np.float32), rng.random(QUERY_SIZE, np.float32)
+    inputs = torch.tensor(image[None]), torch.tensor(query[None]), torch.zeros(1, 16, 2, 4)
+    probability, _ = next(load_model(HERE / "compact.onnx").passes(image, query))
+    np.testing.assert_allclose(probability, checkpoint.network.eval()(*inputs)[0][0, 0].detach(), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["compact", "custom"])
+def test_each_kind_of_model_guides(name):
+    planner = Planner(wall_map(), make_robot("holonomic", radius=0.2), model=HERE / f"{name}.onnx")
+    assert solve(planner, WALL_START, WALL_GOAL).guide == "mpt"
