@@ -78,3 +78,11 @@ def test_a_forward_only_car_facing_a_wall_is_told_which_end_is_boxed_in():
         result = planner.plan(*ends, max_vertices=5000)
         assert result.status == "no_path"
         assert end in result.message
+
+
+def test_a_robot_smaller_than_a_cell_turns_round_in_an_aisle_of_one_cell():
+    blocked = np.ones((3, 12), bool)
+    blocked[1] = False
+    corners = [(0.4, 0.25), (-0.3, 0.25), (-0.3, -0.25), (0.4, -0.25)]
+    planner = Planner(Map.from_array(blocked, 1.0), make_robot("reeds-shepp", 1.0, footprint=corners))
+    assert len(solve(planner, (2.5, 1.5, 1.4), (9.5, 1.5, -1.7)).cusps) > 2

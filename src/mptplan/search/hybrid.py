@@ -89,10 +89,12 @@ def hybrid_astar(task: Task) -> Steps:
 
 def _lattice(space: Space, focus: Focus, weight: float) -> Lattice:
     motion = space.motion
+    # A robot of about a cell's size manoeuvres inside single cells, which longer steps would never resolve.
+    shortest = min(max(motion.turning + space.shape.swing, 1.0), 4.0)
     if motion.kind == DIFFERENTIAL:
-        step, turn = min(max(0.5 * space.shape.swing, 4.0), 12.0), math.pi / 8
+        step, turn = min(max(0.5 * space.shape.swing, shortest), 12.0), math.pi / 8
     else:
-        step = min(max(0.5 * motion.turning, 4.0), 16.0)
+        step = min(max(0.5 * motion.turning, shortest), 16.0)
         turn = min(step / motion.turning, 0.5 * math.pi)
     sectors = min(max(math.ceil(math.tau / turn), 16), 128)
     return Lattice(step, turn, step / 1.42, sectors, weight, 4.0 * step, focus)
