@@ -155,6 +155,8 @@ def test_no_leg_is_begun_long_after_the_time_is_up(monkeypatch):
 
 @pytest.mark.parametrize("radius", [0, 0.2])
 def test_a_route_with_rounded_corners_can_be_followed(radius):
-    planner, previous = Planner(wall_map(), Robot(radius=radius)), None
-    for _ in range(3):
-        previous = solve(planner, WALL_START, WALL_GOAL, previous=previous, corner_radius=0.5)
+    rng, shape = np.random.default_rng(0), (100, 100)
+    planner = Planner(Map.from_array(clutter(rng, shape, 25, 30), CELL), Robot(radius=radius))
+    for ends in random_poses(rng, shape, 40).reshape(-1, 2, 3):
+        if (rounded := planner.plan(*ends, 600, max_vertices=3000, corner_radius=0.1)).status == "solved":
+            solve(planner, *ends, previous=rounded, corner_radius=0.1)

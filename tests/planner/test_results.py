@@ -260,5 +260,5 @@ def test_the_tree_can_be_read_wherever_the_search_was_cut():
 
     for cut in range(12):  # noqa: B007
         looks = itertools.count()
-        tree = planner.plan((10, 10), (1490, 10), 600, target_length=1, cancel=After()).tree
+        tree = planner.plan((10, 900), (1490, 900), 600, target_length=1, cancel=After()).tree
         assert tree is None or ((tree >= 0) & (tree <= 1500)).all()
