@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scenes import BOX, FOOTPRINTS, STEERED, every_guide, make_robot, map_with, solve
 
-from mptplan import Planner, Robot
+from mptplan import Map, Planner, Robot
 
 every_steered_motion = pytest.mark.parametrize("motion", STEERED)
 
