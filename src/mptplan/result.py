@@ -14,7 +14,7 @@ from mptplan.motion.sampling import even_samples, merge_segments, poses_along, w
 from mptplan.motion.segments import COLUMNS, DISTANCE, YAW, Path, end_of
 from mptplan.robot import Robot
 from mptplan.scene import Scene
-from mptplan.space import least_clearance, path_is_inside
+from mptplan.space import path_is_inside
 from mptplan.status import Status
 
 
@@ -129,17 +129,12 @@ class Result:
 
     @cached_property
     def clearance(self) -> float:
-        """The least distance in metres between the robot and a blocked cell, anywhere along the path.
-
-        Obstacles are looked for only about 24 cells away, or as far as a preferred clearance.
-        """
+        """The least distance in metres between the robot and a blocked cell, anywhere along the path."""
         if self._path is None:
             return math.nan
         world = self._scene.world
         standing = np.array([(*world.to_grid(self.waypoints[0]), 0.0, 0.0)])
-        return (
-            least_clearance(self._scene.space, self._path if len(self._path) else standing) * world.resolution
-        )
+        return self._scene.clearance_along(self._path if len(self._path) else standing) * world.resolution
 
     @cached_property
     def probabilities(self) -> NDArray[np.float32] | None:

@@ -16,13 +16,14 @@ from mptplan.costs import Costs, Window
 from mptplan.errors import InputError, require_number
 from mptplan.maps import Map
 from mptplan.motion.models import motion_in_cells
+from mptplan.motion.segments import Path
 from mptplan.prices import NO_PRICES, Prices
 from mptplan.roadmap.access import Entry, Point, find_entries
 from mptplan.roadmap.components import Components, label_components
 from mptplan.roadmap.pyramid import Roadmap, build_roadmap
 from mptplan.roadmap.tiles import TILE, Boards, pack_tiles
 from mptplan.robot import Robot
-from mptplan.space import Space
+from mptplan.space import Space, least_clearance
 
 # The most cells that a robot may reach from its origin, and that a preferred clearance may add.
 MAX_REACH = 480
@@ -30,6 +31,8 @@ MAX_REACH = 480
 MIN_TURNING, MAX_TURNING = 1e-6, 100_000
 # Clearance is measured this many cells beyond the robot. More would lengthen strides and preparation.
 STRIDE = 24
+# The clearance field's 16 bits hold no more cells than this.
+MAX_CAP = 1000
 NO_COSTS = Costs()
 
 
@@ -107,6 +110,16 @@ class Scene:
     @property
     def obstacles(self) -> Obstacles:
         return self.space.obstacles
+
+    def clearance_along(self, path: Path) -> float:
+        """Return the least distance between the robot and a blocked cell, up to about 1,000 cells."""
+        space, cap = self.space, math.ceil(_reach(self.robot) / self.world.resolution) + STRIDE
+        # An answer near the field's cap may be the cap's doing, so the field is measured farther out.
+        while (least := least_clearance(space, path)) > cap - self.shape.core_radius - 2 and cap < MAX_CAP:
+            cap = min(3 * cap, MAX_CAP)
+            clearance = measure_clearance(self.blocked, cap, self.shape.core_radius)[0]
+            space = space._replace(obstacles=Obstacles(self.obstacles.cells, clearance))
+        return least
 
     def entries(self, start: Point, goal: Point) -> tuple[Entry, Entry]:
         """Return where two positions of the core join the roadmap."""

@@ -187,3 +187,10 @@ def test_a_turn_on_the_spot_in_a_priced_cell_is_kept():
     planner = Planner(wall_map(), Robot(radius=0.2, motion="differential"), costs=Costs(clearance=0.5))
     result = solve(planner, (3.625, 1.025, 0), (3.625, 1.025, 1))
     assert result.segments[:, 4].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("robot", "gap"), [(Robot(radius=0.2), 3.8), (Robot(footprint=BOX, motion="differential"), 3.5)]
+)
+def test_clearance_far_from_every_wall(robot, gap):
+    assert solve(Planner(map_with(), robot), (4, 5, 0), (5.5, 5, 0)).clearance == pytest.approx(gap, abs=1e-3)
