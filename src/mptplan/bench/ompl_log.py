@@ -8,7 +8,8 @@ from datetime import datetime
 from importlib import metadata
 from pathlib import Path
 
-from mptplan.bench.trials import Trial, grouped, make_folder, write_text
+from mptplan.bench.trials import Trial, grouped, write_text
+from mptplan.files import make_folder
 
 # OMPL's `PlannerStatus`, in its order.
 STATUSES = (

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from mptplan.bench.peers import GRID_PEER
-from mptplan.errors import InputError
 from mptplan.files import replacing
 
 Key = TypeVar("Key", bound=Hashable)
@@ -61,13 +60,6 @@ def grouped(trials: Iterable[Trial], key: Callable[[Trial], Key]) -> dict[Key, l
     for trial in trials:
         groups.setdefault(key(trial), []).append(trial)
     return groups
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another") from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -14,8 +14,9 @@ from mptplan.bench.paper.page import markdown, web_page
 from mptplan.bench.paper.scenarios import SCENARIOS, TABLES
 from mptplan.bench.paper.shards import Workshop
 from mptplan.bench.paper.tables import paper_tables, rows_by_scenario
-from mptplan.bench.trials import Trial, make_folder, write_csv, write_text
+from mptplan.bench.trials import Trial, write_csv, write_text
 from mptplan.errors import require_choice, require_count, require_number
+from mptplan.files import make_folder
 
 QUICK_QUERIES, FULL_QUERIES, MOST_QUERIES = 250, 2500, 100_000
 # The paper's. The clock is only a backstop, so a limit that cut the experts short is refused.

@@ -14,7 +14,8 @@ from mptplan.bench.ompl_log import version
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.protocol import measure_cases
 from mptplan.bench.paper.scenarios import Case, Scenario, draw_cases
-from mptplan.bench.trials import Trial, make_folder, write_text
+from mptplan.bench.trials import Trial, write_text
+from mptplan.files import make_folder
 from mptplan.records import read_record, write_record
 from mptplan.workers import spread
 

@@ -147,4 +147,6 @@ def _median(values: list[float]) -> str:
 
 def _percent(fraction: float) -> str:
     """Never round a failure away."""
-    return "100" if fraction > 1 - 1e-9 else f"{min(100 * fraction, 99.9):.1f}"
+    if fraction > 1 - 1e-9:
+        return "100"
+    return f"{min(100 * fraction, 99.99):.2f}" if fraction > 0.999 else f"{100 * fraction:.1f}"
