@@ -1,6 +1,7 @@
 """A robot's shape and motion model, in metres."""
 
 import ast
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -73,6 +74,11 @@ class Robot:
             cusp_penalty=require_number("cusp_penalty", cusp_penalty, most=MAX_PENALTY),
             turn_penalty=require_number("turn_penalty", turn_penalty, positive=True, most=MAX_PENALTY),
         )
+
+    @property
+    def reach(self) -> float:
+        """The greatest distance from the robot's origin to its outline."""
+        return self.radius or max((math.hypot(*corner) for corner in self.footprint or ()), default=0.0)
 
 
 def _read_footprint(footprint: object) -> tuple[tuple[float, float], ...]:

@@ -64,7 +64,7 @@ class Scene:
     def prepare(
         cls, world: Map, robot: Robot, allow_unknown: bool = False, costs: Costs = NO_COSTS
     ) -> "Scene":
-        for name, metres in (("the robot's reach", _reach(robot)), ("clearance", costs.clearance)):
+        for name, metres in (("the robot's reach", robot.reach), ("clearance", costs.clearance)):
             if metres > MAX_REACH * world.resolution:
                 raise InputError(
                     f"{name} is {metres / world.resolution:.6g} cells, and the limit is {MAX_REACH}; "
@@ -113,7 +113,7 @@ class Scene:
 
     def clearance_along(self, path: Path) -> float:
         """Return the least distance between the robot and a blocked cell, up to about 1,000 cells."""
-        space, cap = self.space, math.ceil(_reach(self.robot) / self.world.resolution) + STRIDE
+        space, cap = self.space, math.ceil(self.robot.reach / self.world.resolution) + STRIDE
         # An answer near the field's cap may be the cap's doing, so the field is measured farther out.
         while (least := least_clearance(space, path)) > cap - self.shape.core_radius - 2 and cap < MAX_CAP:
             cap = min(3 * cap, MAX_CAP)
@@ -143,7 +143,7 @@ class _Survey:
     @property
     def cap(self) -> int:
         preferred = math.ceil(self.costs.clearance / self.world.resolution) + 1
-        return math.ceil(_reach(self.robot) / self.world.resolution) + max(STRIDE, preferred)
+        return math.ceil(self.robot.reach / self.world.resolution) + max(STRIDE, preferred)
 
     def around(self, window: Window) -> Window:
         """Return the whole tiles within reach of a window."""
@@ -193,7 +193,3 @@ def arc_radius_in_cells(name: str, metres: float, world: Map) -> float:
     if metres and not MIN_TURNING <= cells <= MAX_TURNING:
         raise InputError(f"{name} is {metres}; give between {MIN_TURNING:g} and {MAX_TURNING:,} cells' worth")
     return cells
-
-
-def _reach(robot: Robot) -> float:
-    return robot.radius or max((math.hypot(*corner) for corner in robot.footprint or ()), default=0.0)

@@ -1,7 +1,6 @@
 """What is planned: the seeded suites, and suites made from the user's maps and scenarios."""
 
 import itertools
-import math
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -93,8 +92,7 @@ def scenario_suite(map_path: Path, path: Path, seed: int, *, any_angle: bool) ->
 
 def random_site(world: Map, robot: Robot, rng: np.random.Generator, count: int | None = None) -> Site:
     """Draw queries where the robot has room to turn, so that all are solvable unless it cannot reverse."""
-    reach = robot.radius or max((math.hypot(x, y) for x, y in robot.footprint or ()), default=0.0)
-    grid = InflatedGrid(world.blocked, reach / world.resolution)
+    grid = InflatedGrid(world.blocked, robot.reach / world.resolution)
     queries = itertools.islice(grid.random_queries(rng, headings=robot.motion != "holonomic"), count)
     return Site(world, grid, ((query, None) for query in queries))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mptplan.ends import settle_ends
-from mptplan.guides.proposal import Guide, Query
+from mptplan.guides.proposal import Guide
 from mptplan.guides.region import Region
 from mptplan.motion.models import EDGE_SEGMENTS
 from mptplan.motion.segments import COLUMNS, Path, Pose
@@ -49,8 +49,9 @@ def plan_leg(method: Method, request: Request, start: Pose, wish: Pose) -> Task 
         request.tolerance,
         request.yaw_tolerance,
         request.target_length,
+        explore=method.explore,
+        tighten=method.tighten,
     )
-    task.explore, task.tighten = method.explore, method.tighten
     edge = np.empty((EDGE_SEGMENTS, COLUMNS))
     count = join_directly(task.space, query.start, query.goal, edge)
     direct = edge[:count] if count >= 0 else None
@@ -72,7 +73,9 @@ def _search(method: Method, request: Request, task: Task, direct: Path | None) -
     began = asked = perf_counter()
     if method.guide is not None:
         task.region = Region(
-            method.guide.propose(Query(*task.query[:-1], request.is_over)), task.query, method.use_headings
+            method.guide.propose(task.query._replace(is_over=request.is_over)),
+            task.query,
+            method.use_headings,
         )
         if not task.explore:
             task.space, direct = task.space._replace(fence=task.region.fence), None
