@@ -9,7 +9,7 @@ import pytest
 from mptplan import InputError
 from mptplan.cli import main
 from mptplan.learning.dataset import find_shards, read_shard
-from mptplan.workers import spread
+from mptplan.support.workers import spread
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def test_outcomes_keep_the_order_of_their_jobs():
 def test_ctrl_c_does_not_wait_for_the_jobs_under_way(tmp_path):
     (tmp_path / "naps.py").write_text("""
 import os, signal, time
-from mptplan.workers import spread
+from mptplan.support.workers import spread
 
 def nap(job):
     os.write(1, b"asleep\\n")
@@ -106,3 +106,8 @@ def test_an_address_with_no_cluster_is_refused():
         for address in (f"127.0.0.1:{silent.getsockname()[1]}", "127.0.0.1", "127.0.0.1:99999"):
             with pytest.raises(InputError, match="no Ray cluster answers"):
                 list(spread(abs, [1], None, "Testing", cluster=address))
+
+
+def test_a_worker_that_dies_gets_a_message():
+    with pytest.raises(InputError, match="ended abruptly"):
+        list(spread(os._exit, [1, 1], 2, "Dying"))

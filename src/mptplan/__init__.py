@@ -2,10 +2,11 @@
 
 from mptplan.costs import Costs
 from mptplan.errors import InputError
-from mptplan.guides.proposal import Guide, Proposal, Query
+from mptplan.guides.proposal import Guide, Proposal
 from mptplan.maps import Map, load_map
 from mptplan.output import save_path
 from mptplan.planner import Planner
+from mptplan.query import Query
 from mptplan.result import Result
 from mptplan.robot import Robot
 from mptplan.status import Status

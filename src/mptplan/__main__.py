@@ -1,5 +1,3 @@
-import sys
+from mptplan.cli import command
 
-from mptplan.cli import main
-
-sys.exit(main())
+command()

@@ -25,9 +25,11 @@ def require_number(name: str, value: object, *, positive: bool = False, most: fl
     )
 
 
-def require_count(name: str, value: object, *, least: int = 0) -> int:
-    """Return `value` as a whole number of at least `least`."""
+def require_count(name: str, value: object, *, least: int = 0, most: float = math.inf) -> int:
+    """Return `value` as a whole number from `least` to `most`."""
     if isinstance(value, (int, Integral)) and not isinstance(value, bool) and int(value) >= least:
+        if int(value) > most:
+            raise InputError(f"{name} is {value}; give at most {most:,}")
         return int(value)
     raise InputError(f"{name} is {value!r}; give a whole number of {least} or more")
 

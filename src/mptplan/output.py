@@ -7,8 +7,8 @@ from os import PathLike
 import numpy as np
 
 from mptplan.errors import InputError
-from mptplan.files import replacing, require_writable
 from mptplan.result import Result
+from mptplan.support.files import replacing, require_writable
 
 SUFFIXES = (".csv", ".json")
 SAMPLE_COLUMNS = ("x", "y", "yaw", "distance", "curvature", "direction")

@@ -1,35 +1,45 @@
 """The planner that users hold: it checks their arguments, and turns a trip in cells into a result."""
 
 import math
-import os
 import threading
-from collections.abc import Iterable, Sized
+from collections.abc import Callable, Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.costs import Costs
-from mptplan.ends import stands_free
+from mptplan.ends.standing import stands_free
 from mptplan.errors import InputError, require_choice, require_count, require_kind, require_number
-from mptplan.guides.choice import make_guide
 from mptplan.guides.proposal import Guide
 from mptplan.maps import Map
 from mptplan.motion.segments import COLUMNS, DISTANCE, TURN, Path
 from mptplan.result import Result
 from mptplan.robot import Robot
 from mptplan.scene import NO_COSTS, Scene, arc_radius_in_cells
-from mptplan.search.algorithms import ALGORITHM_NAMES, make_algorithm, require_suited, require_tolerances
+from mptplan.search.algorithms import (
+    ALGORITHM_NAMES,
+    guide_for,
+    make_algorithm,
+    require_suited,
+    require_tolerances,
+)
 from mptplan.search.dice import new_dice
 from mptplan.space import path_is_free
 from mptplan.status import Status
+from mptplan.support.threads import available_cores, interruptibly
 from mptplan.trip.leg import Method
 from mptplan.trip.request import Coordinates, Request, read_pose
 from mptplan.trip.tour import Trip, plan_trip
 from mptplan.warmup import compile_for
+
+Item = TypeVar("Item")
+
+# Preparing more cells than this could keep Ctrl-C waiting.
+LARGE_MAP = 5_000_000
 
 
 class Planner:
@@ -69,11 +79,17 @@ class Planner:
         require_kind("costs", costs, Costs, "such as Costs(clearance=0.5)")
         require_suited(require_choice("algorithm", algorithm, ALGORITHM_NAMES), robot)
         self.robot, self.algorithm, self._keep_tree = robot, algorithm, keep_tree
-        scene = Scene.prepare(world, robot, bool(allow_unknown), costs)
+        file = None
+        if model is not None:
+            # Imported here, because ONNX Runtime takes longer to load than a plan does.
+            from mptplan.guides.model_file import open_model
+
+            file = open_model(model)
+        scene = _prepared(world, lambda: Scene.prepare(world, robot, bool(allow_unknown), costs))
         self._method_for = lambda scene: Method(
             scene,
-            make_guide(guide, scene, algorithm, model),
-            make_algorithm(algorithm, scene, model),
+            guide_for(algorithm, guide, scene, file),
+            make_algorithm(algorithm, scene, file),
             bool(tighten),
             bool(explore),
             bool(use_headings),
@@ -94,7 +110,7 @@ class Planner:
         """Switch to another map, preparing only round what differs. Calls under way finish on theirs."""
         require_kind("world", world, Map, "from load_map or Map.from_array")
         with self._updating:
-            self._method = self._method_for(self.scene.updated(world))
+            self._method = self._method_for(_prepared(world, lambda: self.scene.updated(world)))
 
     def plan(
         self,
@@ -131,9 +147,10 @@ class Planner:
         began, method = perf_counter(), self._method
         world, cell = method.scene.world, method.scene.world.resolution
         start = read_pose("start", start, needs_yaw=self.robot.motion != "holonomic")
-        if not isinstance(via, Iterable):
-            raise InputError(f"via is {via!r}; give a list of poses")
-        stops = [*(read_pose("a pose in via", pose) for pose in via), read_pose("goal", goal)]
+        stops = [
+            *(read_pose("a pose in via", pose) for pose in _listed("via", via, "poses")),
+            read_pose("goal", goal),
+        ]
         if target_length is not None and len(stops) > 1:
             raise InputError("target_length is for a single leg; leave out either it or via")
         request = Request(
@@ -165,11 +182,12 @@ class Planner:
         """Plan each (start, goal) pair as `plan(start, goal, **options)` would, on all cores by default."""
         from tqdm import tqdm
 
-        threads = os.cpu_count() or 1 if threads is None else require_count("threads", threads, least=1)
-        pairs = list(queries)
+        threads = available_cores() if threads is None else require_count("threads", threads, least=1)
+        pairs = _listed("queries", queries, "(start, goal) pairs")
         for pair in pairs:
             if not isinstance(pair, Sized) or len(pair) != 2:
                 raise InputError(f"a query is {pair!r}; give (start, goal) pairs")
+        options["via"] = _listed("via", options.get("via", ()), "poses")
         options["cancel"] = stop = _BatchCancel(options.get("cancel"))
         with ThreadPoolExecutor(threads) as pool:
             try:
@@ -183,6 +201,9 @@ class Planner:
         """Whether a result has a path, and all of it is free on the present map."""
         scene = self.scene
         path = self._path_of("result", result, scene.world)
+        # Converting its numbers back could round a path that touches a wall into it.
+        if result._scene is scene and result.status is Status.SOLVED and not result.escaped:
+            return True
         if len(path):
             return path_is_free(scene.space, path)
         return result.status is Status.SOLVED and stands_free(scene, scene.world.to_grid(result.waypoints[0]))
@@ -190,7 +211,10 @@ class Planner:
     def blocked_poses(self, poses: Iterable[Coordinates]) -> NDArray[np.intp]:
         """Return the indices of the poses at which the robot is not free. Motion is not checked."""
         scene, needs_yaw = self.scene, self.robot.footprint is not None
-        cells = (scene.world.to_grid(read_pose("a pose", pose, needs_yaw)) for pose in poses)
+        cells = (
+            scene.world.to_grid(read_pose("a pose", pose, needs_yaw))
+            for pose in _listed("poses", poses, "poses")
+        )
         return np.flatnonzero([not stands_free(scene, pose) for pose in cells])
 
     def _path_of(self, name: str, result: Result, world: Map) -> Path:
@@ -233,6 +257,16 @@ class Planner:
             (start, goal if trip.legs and trip.legs[-1].ends_on_wish else ()),
             region,
         )
+
+
+def _prepared(world: Map, prepare: Callable[[], Scene]) -> Scene:
+    return interruptibly(prepare) if world.blocked.size > LARGE_MAP else prepare()
+
+
+def _listed(name: str, items: Iterable[Item], form: str) -> list[Item]:
+    if not isinstance(items, Iterable):
+        raise InputError(f"{name} is {items!r}; give a list of {form}")
+    return list(items)
 
 
 class _BatchCancel(threading.Event):

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from mptplan import drawing
 from mptplan.drawing import COLOURS, Window
 from mptplan.errors import InputError
-from mptplan.files import replacing, require_writable
 from mptplan.maps import Map
 from mptplan.result import Result
 from mptplan.robot import Robot
+from mptplan.support.files import replacing, require_writable
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 DOTS_PER_INCH = 130

@@ -119,7 +119,7 @@ class Result:
         """Return rows of x, y, yaw, metres along, curvature and direction, for a controller to follow.
 
         They are evenly spaced, at most `step` apart, between the places where the robot must stop: sharp
-        corners, cusps and turns on the spot. Curvature and direction hold for the way to the next row.
+        corners, cusps and turns on the spot. Curvature and direction are those on leaving a row.
         """
         step = require_number("step", step, positive=True)
         samples = even_samples(self.segments, step, require_number("angle_step", angle_step, positive=True))
@@ -160,7 +160,7 @@ class Result:
     @cached_property
     def explored(self) -> bool:
         """Whether the search had to leave the region."""
-        if self._region is None:
+        if self._region is None or self._region.confines:
             return False
         if self._path is None:
             return self._region.widened

@@ -26,7 +26,7 @@ class Robot:
 
     A path's cost is its length, plus `reverse_penalty` for each metre driven backwards, `cusp_penalty`
     metres for each change of driving direction, and `turn_penalty` metres for each radian that a
-    differential robot turns on the spot.
+    differential robot turns.
     """
 
     radius: float | None

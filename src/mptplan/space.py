@@ -3,13 +3,16 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mptplan.collision.disc import Obstacles, line_is_free
 from mptplan.collision.fence import Fence, line_is_inside, segment_is_inside
 from mptplan.collision.shape import Shape, grown, is_point
 from mptplan.collision.sweep import pose_is_free, segment_is_free
 from mptplan.jit import brief_kernel, kernel, large_routine, routine
-from mptplan.motion.models import Motion, append_edge, segment_cost
-from mptplan.motion.segments import DISTANCE, TURN, Path, Pose, start_of
+from mptplan.motion.models import EDGE_SEGMENTS, Motion, append_edge, segment_cost
+from mptplan.motion.segments import COLUMNS, DISTANCE, TURN, Path, Pose, start_of
 from mptplan.prices import Prices, segment_rate
 
 
@@ -136,3 +139,10 @@ def least_clearance(space: Space, path: Path) -> float:
         free = path_is_free(space._replace(shape=grown(space.shape, margin)), path)
         fits, fails = (margin, fails) if free else (fits, margin)
     return fits
+
+
+def path_through(space: Space, poses: NDArray[np.float64]) -> Path | None:
+    """Return the edges that join poses, of which the first is free; None if one is blocked."""
+    path = np.empty((EDGE_SEGMENTS * len(poses), COLUMNS))
+    count = join_poses(space, np.ascontiguousarray(poses, np.float64), path)
+    return path[:count] if count >= 0 else None

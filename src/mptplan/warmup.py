@@ -12,20 +12,22 @@ from itertools import islice
 import numpy as np
 
 from mptplan.collision.sweep import pose_is_free
-from mptplan.ends import settle_ends
+from mptplan.ends.settle import settle_ends
 from mptplan.guides.geodesic import GeodesicGuide
-from mptplan.guides.proposal import Query
 from mptplan.guides.region import Region
 from mptplan.maps import Map
 from mptplan.proofs.boxed import floods, prove_at_once
+from mptplan.query import Query
+from mptplan.roadmap.nearby import has_cell_within
 from mptplan.roadmap.tiles import piece_at
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
 from mptplan.search.algorithms import LEARNED, make_algorithm
 from mptplan.search.bins import enlarged, new_bins
 from mptplan.search.dice import new_dice
-from mptplan.search.task import Task, path_through
-from mptplan.space import join_directly, path_is_free, path_is_inside
+from mptplan.search.task import Task
+from mptplan.search.tree import keep_branches, new_tree
+from mptplan.space import join_directly, path_is_free, path_is_inside, path_through
 
 PAUSES = 40
 # On the toy, auto never falls back on sampling, and a learned planner may find no path to tighten.
@@ -57,9 +59,12 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
         dataclasses.replace(task).consider(standstill)
     # The proofs need a goal to flood from that has no way out.
     prove_at_once(task)
-    next(floods(dataclasses.replace(task, wish=(20.5, 2.0, math.pi / 2))), None)
+    cut_off = query._replace(goal_entry=(-1, *query.goal_entry[1:]))
+    next(floods(dataclasses.replace(task, query=cut_off, wish=(20.5, 2.0, math.pi / 2))), None)
+    has_cell_within(*scene.possible, 0, wish[:2], 0.0)
     path_is_free(scene.space, np.empty((0, 5)))
     pose_is_free(scene.obstacles, scene.shape, wish)
     join_directly(scene.space, wish, wish, np.empty((5, 5)))
     piece_at(scene.roadmap.pieces, 0, 0)
+    keep_branches(new_tree(1), 0.0, np.empty(0, np.bool_), np.empty(0, np.int64))
     next(enlarged(new_bins(2)), None)

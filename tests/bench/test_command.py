@@ -10,6 +10,7 @@ from PIL import Image
 
 from mptplan.bench import race, scale
 from mptplan.cli import main
+from mptplan.guides.model import SHIPPED_MODEL
 
 QUICK = ["--no-ompl", "--guide", "geodesic", "--queries", "3"]
 OMPL_PREFIX = os.environ.get("MPTPLAN_TEST_OMPL_PREFIX")
@@ -126,3 +127,20 @@ def test_scale_measures_growth_and_the_command(monkeypatch, capsys):
     report = capsys.readouterr().out
     assert "rooms 316 x 316: preparing" in report
     assert 30 < float(re.search(r"peak memory +\| +(\d+) MB", report)[1]) < 5000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["--csv", "site.map"], ".csv"),
+        (["--guide", "none", "--guide", "mtp"], "mtp"),
+        (["--guide", "geodesic", "--guide", "mptplan.guides.geodesic:GeodesicGuide"], "2 rows"),
+        (["--guide", "geodesic", "--model", str(SHIPPED_MODEL)], "no row would use"),
+        (["--peer", "bitstar", "--no-ompl"], "contradicts"),
+        (["driving", "--radius", "0.6"], "--radius"),
+    ],
+)
+def test_a_mistake_is_found_before_anything_is_measured(arguments, named, monkeypatch, capsys):
+    monkeypatch.setattr(race, "run_suite", pytest.fail)
+    assert main(["bench", *arguments]) == 2
+    assert named in capsys.readouterr().err

@@ -79,7 +79,7 @@ def test_a_search_that_never_reaches_its_ceiling_ends_and_keeps_its_path(monkeyp
     (case,) = draw_cases(FOREST, 0, range(1), 30.0)
     planner = Planner(FOREST.world(0, 0), FOREST.robot, "none", "rrtstar", tighten=False)
     monkeypatch.setattr(ceiling, "MOST_BATCHES", 30)
-    result = ceiling.plan_within(10**9, planner, case.start, case.goal, target_length=0.0, max_time=600)
+    result, _ = ceiling.plan_within(10**9, planner, case.start, case.goal, target_length=0.0, max_time=600)
     assert result.status == "solved"
     assert result.vertices < 20_000
 

@@ -184,3 +184,10 @@ def test_a_failed_write_keeps_the_good_file(room, tmp_path, monkeypatch, capsys)
     assert main(["plan", room, *DISC, "--output", "path.csv"]) == 2
     assert "No space left" in capsys.readouterr().err
     assert ((tmp_path / "path.csv").read_text(), set(tmp_path.iterdir())) == ("good", before)
+
+
+def test_a_plot_never_replaces_the_map(room, capsys):
+    image = Path("room.png").read_bytes()
+    assert main(["plan", room, *DISC, "--plot", "./room.png"]) == 2
+    assert "holds a map" in capsys.readouterr().err
+    assert Path("room.png").read_bytes() == image

@@ -11,10 +11,10 @@ from mptplan import InputError, Map, Robot
 from mptplan.bench.inflated import InflatedGrid
 from mptplan.bench.theta_star import any_angle_length
 from mptplan.guides.model import SHIPPED_MODEL, load_model
-from mptplan.guides.proposal import Query
 from mptplan.guides.transformer import TransformerGuide
-from mptplan.records import RECORD_KEY, write_record
+from mptplan.query import Query
 from mptplan.scene import Scene
+from mptplan.support.records import RECORD_KEY, write_record
 from mptplan.worlds import WORLDS, paper_forest, paper_maze
 
 DISC = Robot(radius=2.0)

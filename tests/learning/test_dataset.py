@@ -6,7 +6,7 @@ import pytest
 from mptplan import InputError, Planner
 from mptplan.cli import main
 from mptplan.learning import dataset, generation
-from mptplan.learning.dataset import Demonstrations, find_shards, read_shard, write_shard
+from mptplan.learning.dataset import Demonstrations, find_shards, pack_shard, read_shard
 from mptplan.maps import Map
 from mptplan.robot import Robot
 
@@ -35,7 +35,7 @@ def shard(tmp_path):
         Demonstrations(world, Robot(radius=0.1), np.empty((0, 2, 3)), []),
         Demonstrations(world, trolley, ends, [np.array([[1.0, 1, 0, 1, 0]])]),
     ]
-    write_shard(tmp_path / "shard-00000.npz", maps)
+    (tmp_path / "shard-00000.npz").write_bytes(pack_shard(maps, None))
     return tmp_path / "shard-00000.npz", maps
 
 
@@ -61,7 +61,7 @@ def test_damaged_foreign_and_newer_shards_are_refused(shard, monkeypatch):
         read_shard(path)
     with monkeypatch.context() as patch:
         patch.setattr(dataset, "VERSION", dataset.VERSION + 1)
-        write_shard(path, maps)
+        path.write_bytes(pack_shard(maps, None))
     with pytest.raises(InputError, match="upgrade"):
         read_shard(path)
 

@@ -238,3 +238,11 @@ def test_own_paths_move_into_the_maps_frame(tmp_path):
 def test_bad_options_are_refused(data, options, complaint, capsys):
     assert main(["train", str(data), *options]) == 2
     assert complaint in capsys.readouterr().err
+
+
+def test_own_paths_never_replace_others(world, tmp_path):
+    for _ in range(2):
+        write_paths(tmp_path, 0, world, DISC, [CORNERS])
+    with pytest.raises(InputError, match="its own number"):
+        write_paths(tmp_path, 0, world, DISC, [CORNERS[:2]])
+    assert len(read_shard(*find_shards(tmp_path))[0].paths[0]) == len(CORNERS) - 1

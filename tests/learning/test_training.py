@@ -179,3 +179,18 @@ def test_bad_options_get_one_message(data, tmp_path, monkeypatch, capsys, option
     monkeypatch.chdir(tmp_path)
     assert main(["train", str(data), *options]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_no_earlier_run_is_lost_by_accident(data, tmp_path, monkeypatch, capsys, no_export):
+    monkeypatch.chdir(tmp_path)
+    train = ["train", str(data), *TINY, "--workers", "1", "--steps", "2"]
+    network, path = build(Architecture()), tmp_path / "guide.safetensors"
+    save_checkpoint(Checkpoint(network, ["holonomic"], Settings(), 5, 1.0, {"muon.1x1": torch.ones(1)}), path)
+    unfinished = path.read_bytes()
+    assert main(train) == 2 and "--resume" in capsys.readouterr().err
+    assert main([*train, "--resume"]) == 2 and "did not begin with --steps 2" in capsys.readouterr().err
+    assert path.read_bytes() == unfinished
+    path.unlink()
+    (tmp_path / "guide.onnx").touch()
+    assert main(train) == 2 and "guide.onnx exists" in capsys.readouterr().err
+    assert main([*train, "--output", "guide.onnx"]) == 0

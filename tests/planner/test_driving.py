@@ -10,6 +10,7 @@ from scenes import (
     CELL,
     MOTIONS,
     STEERED,
+    UNTIMED,
     WALL_GOAL,
     WALL_START,
     bodies_at,
@@ -194,3 +195,21 @@ def test_a_turn_on_the_spot_in_a_priced_cell_is_kept():
 )
 def test_clearance_far_from_every_wall(robot, gap):
     assert solve(Planner(map_with(), robot), (4, 5, 0), (5.5, 5, 0)).clearance == pytest.approx(gap, abs=1e-3)
+
+
+def test_an_escape_never_sweeps_a_thin_tine_through_a_post():
+    corners = [
+        (-0.5, -0.4),
+        (1.2, -0.4),
+        (1.2, -0.3),
+        (0.3, -0.3),
+        (0.3, 0.3),
+        (1.2, 0.3),
+        (1.2, 0.4),
+        (-0.5, 0.4),
+    ]
+    robot, world = Robot(footprint=corners, motion="differential"), map_with((6, 6.05, 5.35, 5.4))
+    result = Planner(world, robot).plan((5, 4.96, 0), (2, 2, 0), escape=0.5, **UNTIMED)
+    assert result.status == "solved" and result.escaped < 0.1
+    bodies = bodies_at(robot, result.poses(0.005, 0.002))
+    assert not shapely.intersects(shapely.buffer(bodies, -0.011), shapely.box(6, 5.35, 6.05, 5.4)).any()

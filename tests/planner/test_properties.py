@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fuzz import fuzz
 from scenes import (
     ALGORITHMS,
     BODIES,
@@ -77,3 +78,9 @@ def test_a_disc_is_solved_wherever_it_has_a_cell_to_spare(guide, name):
     planner = Planner(Map.from_array(blocked, CELL), Robot(radius=2 * CELL), guide)
     for ends in rng.choice(cells, (4, 2)):
         solve(planner, *(ends[:, ::-1] + 0.5) * CELL)
+
+
+def test_a_short_fuzz_finds_no_fault():
+    statuses, _, faults = fuzz(400)
+    assert faults == []
+    assert statuses["solved"] > 100

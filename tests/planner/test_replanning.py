@@ -1,4 +1,6 @@
 import math
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ from scenes import (
 )
 
 from mptplan import Costs, InputError, Map, Planner, Robot
+from mptplan.guides.model import SHIPPED_MODEL
 
 BLOCK = (4, 6, 4, 6)
 
@@ -160,3 +163,19 @@ def test_a_route_with_rounded_corners_can_be_followed(radius):
     for ends in random_poses(rng, shape, 40).reshape(-1, 2, 3):
         if (rounded := planner.plan(*ends, 600, max_vertices=3000, corner_radius=0.1)).status == "solved":
             solve(planner, *ends, previous=rounded, corner_radius=0.1)
+
+
+def test_a_previous_route_gives_way_to_one_that_meets_the_target():
+    planner = Planner(map_with((4, 6, 3, 6.8)), Robot(radius=0))
+    below = solve(planner, (1, 5), (9, 5), via=[(5, 2.99)])
+    target = 1.001 * (2 * math.hypot(3, 1.8) + 2)
+    assert solve(planner, (1, 5), (9, 5), previous=below).length > target
+    assert solve(planner, (1, 5), (9, 5), previous=below, target_length=target).length <= target
+
+
+def test_an_update_keeps_the_model_whatever_became_of_its_file(tmp_path):
+    model = Path(shutil.copy(SHIPPED_MODEL, tmp_path))
+    planner = Planner(map_with(), Robot(radius=0.1), model=model)
+    model.unlink()
+    planner.update(map_with((4, 6, 3, 7)))
+    assert solve(planner, (1, 5), (9, 5)).guide == "mpt"

@@ -262,3 +262,31 @@ def test_the_tree_can_be_read_wherever_the_search_was_cut():
         looks = itertools.count()
         tree = planner.plan((10, 900), (1490, 900), 600, target_length=1, cancel=After()).tree
         assert tree is None or ((tree >= 0) & (tree <= 1500)).all()
+
+
+@pytest.mark.parametrize("tolerance", [0.32, 0.5, 0.8, 1, 2])
+def test_a_wider_tolerance_still_finds_a_slot_that_holds_no_cell_centre(tolerance):
+    world = map_with((3, 10, 0, 4.8), (3, 10, 5.2, 10), (8, 10, 0, 10))
+    solve(Planner(world, Robot(radius=0.18)), (1, 5), (6, 5.33), tolerance=tolerance)
+
+
+def test_the_search_for_a_stand_in_heeds_the_clock():
+    robot = Robot(footprint=[(1, 0.3), (-1, 0.3), (-1, -0.3), (1, -0.3)], motion="differential")
+    posts = np.zeros((400, 400), bool)
+    posts[::10, 100::10] = True
+    planner, cancel = Planner(Map.from_array(posts, 0.05), robot), threading.Event()
+    assert planner.plan((2, 2, 0), (15, 10), 600, tolerance=0.5).status == "goal_blocked"
+    cancel.set()
+    assert planner.plan((2, 2, 0), (15, 10), 600, tolerance=4, cancel=cancel).status == "cancelled"
+
+
+def test_a_door_just_too_narrow_is_ruled_out():
+    world = map_with((1, 1.1, 0, 0.5), (1, 1.1, 0.85, 1.5), size=(2, 1.5))
+    assert Planner(world, Robot(radius=0.195)).plan((0.4, 1), (1.6, 1), 600).status == "no_path"
+    solve(Planner(world, Robot(radius=0.17)), (0.4, 1), (1.6, 1))
+
+
+def test_every_query_of_a_batch_gets_stops_that_were_given_as_an_iterator():
+    planner = Planner(map_with(), Robot(radius=0.1))
+    results = planner.plan_many([((1, 1), (4, 1))] * 2, via=iter([(1, 5)]))
+    assert [result.length for result in results] == pytest.approx([9, 9])

@@ -7,7 +7,7 @@ import shapely
 
 from mptplan import Map, Planner, Proposal, Query, Robot
 from mptplan.bench.checker import path_faults
-from mptplan.ends import settle_ends
+from mptplan.ends.settle import settle_ends
 from mptplan.motion.sampling import poses_along
 from mptplan.motion.segments import advance
 from mptplan.proofs.boxed import floods, prove_at_once

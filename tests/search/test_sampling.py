@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from scenes import MOTIONS, STEERED, WALL_GOAL, WALL_START, make_robot, solve, wall_map
+from scenes import MOTIONS, STEERED, WALL_GOAL, WALL_START, make_robot, map_with, solve, wall_map
 
-from mptplan import Planner, Robot
+from mptplan import Planner, Proposal, Robot
 from mptplan.motion.models import append_edge, motion_in_cells, segment_cost
 from mptplan.search.tree import key_of, least_cost
 
@@ -54,3 +54,27 @@ def test_no_edge_costs_less_than_its_bound(motion):
 def test_bitstar_is_imported_only_when_asked_for():
     code = "import sys, mptplan; assert not any('baselines' in name for name in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_informed_rrtstar_prunes_what_cannot_shorten_the_path():
+    start, goal, world = (9, 10), (11, 10), map_with((10, 10.1, 9, 11), size=(20, 20))
+    trees = {}
+    for algorithm in ("rrtstar", "informed-rrtstar"):
+        planner = Planner(world, Robot(radius=0), "none", algorithm, tighten=False, keep_tree=True)
+        result = solve(planner, start, goal)
+        tips = result.tree[:, 2:]
+        trees[algorithm] = np.hypot(*(tips - start).T) + np.hypot(*(tips - goal).T) > 1.1 * result.length
+    assert trees["informed-rrtstar"].sum() < 5 < trees["rrtstar"].sum()
+
+
+def test_most_draws_keep_to_the_likeliest_anchors_that_join_the_ends():
+    class Band:
+        def propose(self, query):
+            probability = np.full((25, 25), 0.6, np.float32)
+            probability[10:15] = 0.9
+            return Proposal(probability, 8)
+
+    planner = Planner(map_with((5, 5.1, 4.8, 5.2)), Robot(radius=0), Band(), "rrtstar", keep_tree=True)
+    tree = solve(planner, (1, 5), (9, 5), target_length=0, max_vertices=3000).tree
+    # Nine in ten draws are guided, two thirds of those keep to the band, and it is a fifth of the map.
+    assert np.mean(abs(tree[:, 3] - 5) < 1) == pytest.approx(0.6 + 0.4 * 0.2, abs=0.03)

@@ -1,4 +1,4 @@
-"""Routines run as plain Python when Python calls them, so these need no compilation."""
+"""Routines run as plain Python when Python calls them, so these need next to no compilation."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mptplan.heap import PRIORITY_STEPS, pop, push
-from mptplan.search.tree import PARENT, add_vertex, branch_to, find_nearest, new_tree, rewire
+from mptplan.search.tree import PARENT, add_vertex, branch_to, find_nearest, keep_branches, new_tree, rewire
 
 
 def test_the_heap_sorts():
@@ -61,3 +61,17 @@ def test_costs_are_branch_lengths_after_any_rewiring():
     for vertex in range(60):
         steps = np.diff(points[branch_to(tree.links[:, PARENT], vertex)], axis=0)
         assert tree.costs[vertex] == pytest.approx(np.hypot(*steps.T).sum())
+
+
+def test_pruning_keeps_whole_branches_and_nothing_else():
+    tree, found = new_tree(8), np.zeros(16, np.int64)
+    for x, parent, cost in [(0, -1, 0), (1, 0, 1), (2, 1, 9), (3, 2, 10), (4, 0, 4), (5, 3, 12)]:
+        add_vertex(tree, (x, 0.0, 0.0), 0.0, parent, cost)
+    rewire(tree, 2, 4, 6.0)
+    keep_branches(tree, 0.0, np.arange(6) == 3, np.empty(6, np.int64))
+    assert tree.poses[: tree.size[0], 0].tolist() == [0, 2, 3, 4]
+    assert tree.poses[branch_to(tree.links[:, PARENT], 2), 0].tolist() == [0, 4, 2, 3]
+    find_nearest(tree, (5.0, 0.0, 0.0), 0.0, 1, math.inf, found)
+    assert tree.poses[pop(found), 0] == 4
+    rewire(tree, 1, 0, 2.0)
+    assert tree.costs[:4].tolist() == [0, 2, 3, 4]

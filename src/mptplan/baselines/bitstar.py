@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 
 from mptplan.collision.sweep import pose_is_free
 from mptplan.heap import Heap, item_at, least_priority, pop, push
-from mptplan.jit import kernel, routine
+from mptplan.jit import hot_kernel, routine
 from mptplan.motion.models import DUBINS
 from mptplan.motion.segments import Pose, start_of
 from mptplan.roadmap.tiles import Indices
 from mptplan.scratch import scratch
 from mptplan.search.dice import Dice
-from mptplan.search.rrtstar import (
+from mptplan.search.growth import (
     CAPACITY,
     Aim,
     Growth,
@@ -74,7 +74,7 @@ def bitstar(task: Task) -> Steps:
     return grow_paths(task, growth, grow)
 
 
-@kernel
+@hot_kernel
 def _grow(
     space: Space, sampler: Sampler, aim: Aim, growth: Growth, queue: Queue, bound: float, dice: Dice
 ) -> tuple[int, int, float]:

@@ -13,7 +13,6 @@ and each broken edge is replanned the same way. What differs from the paper:
 import itertools
 import math
 from collections.abc import Generator
-from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +21,14 @@ from numpy.typing import NDArray
 from mptplan.baselines.interpolation import read_between
 from mptplan.baselines.models import open_baseline
 from mptplan.collision.sweep import pose_is_free
-from mptplan.guides.model_file import Floats
+from mptplan.guides.model_file import Floats, ModelSource
 from mptplan.guides.picture import thumbnail
 from mptplan.jit import kernel, routine
 from mptplan.motion.segments import Pose, start_of
 from mptplan.scene import Scene
 from mptplan.search.dice import Dice, uniform
-from mptplan.search.task import Steps, Task, path_through
-from mptplan.space import Space, core_can_slide
+from mptplan.search.task import Steps, Task
+from mptplan.space import Space, core_can_slide, path_through
 
 INPUTS, OUTPUTS = ["free"], ["code", "features", "weights", "biases", "readout"]
 # The network's unit of displacement, as a share of the map's longer side.
@@ -58,7 +57,7 @@ class Network(NamedTuple):
 
 
 class MPNet:
-    def __init__(self, scene: Scene, model: str | PathLike[str] | None) -> None:
+    def __init__(self, scene: Scene, model: ModelSource | None) -> None:
         file = open_baseline("mpnet", model)
         with file.checking():
             outputs = file.run(INPUTS, thumbnail(scene.blocked).as_input())

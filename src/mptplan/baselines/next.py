@@ -12,7 +12,6 @@ RRT*. As in the authors' implementation, the kernel smooths the counts and not t
 """
 
 import math
-from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from numpy.typing import NDArray
 
 from mptplan.baselines.interpolation import read_between
 from mptplan.baselines.models import open_baseline
-from mptplan.guides.model_file import Floats
+from mptplan.guides.model_file import Floats, ModelSource
 from mptplan.guides.picture import thumbnail
 from mptplan.heap import pop
 from mptplan.jit import kernel, routine
@@ -28,11 +27,12 @@ from mptplan.motion.segments import Pose, start_of
 from mptplan.scene import Scene
 from mptplan.scratch import scratch
 from mptplan.search.dice import Dice, bell, uniform
-from mptplan.search.rrtstar import Aim, Growth, best_finisher, insert, new_growth, plant, steer
+from mptplan.search.growth import Aim, Growth, best_finisher, new_growth, plant
+from mptplan.search.rrtstar import insert, steer
 from mptplan.search.sampler import Sampler, draw_pose, new_sampler
-from mptplan.search.task import Steps, Task, path_through
+from mptplan.search.task import Steps, Task
 from mptplan.search.tree import PARENT, branch_to, find_nearest, tree_edges
-from mptplan.space import Space, edge_cost
+from mptplan.space import Space, edge_cost, path_through
 
 INPUTS, OUTPUTS = ["free", "goal", "state"], ["fields", "next_state"]
 STATE_SHAPE, PASSES = (1, 96, 24, 24), 8
@@ -61,7 +61,7 @@ class Bandit(NamedTuple):
 
 
 class Next:
-    def __init__(self, scene: Scene, model: str | PathLike[str] | None) -> None:
+    def __init__(self, scene: Scene, model: ModelSource | None) -> None:
         self._model, self._free = open_baseline("next", model), thumbnail(scene.blocked).as_input()
         self._side = float(max(scene.world.shape))
 

@@ -12,15 +12,17 @@ from tqdm import tqdm
 from mptplan import Costs, Map, Planner, Robot, Status, worlds
 from mptplan.bench.checker import path_faults
 from mptplan.bench.costmaps import cheapest_cost, grid_graph, inflate, path_cost
-from mptplan.bench.report import figure, markdown_table
-from mptplan.bench.scale import PEAK_UNIT, Line
-from mptplan.bench.suites import BUILDING_SHAPE, RESOLUTION, random_site
+from mptplan.bench.measurements import PEAK_UNIT, Measurement, measurement_report
+from mptplan.bench.report import escaped
+from mptplan.bench.suites import BUILDING_SHAPE, no_query, random_course
 from mptplan.maps.grid import GRADED_COST
+from mptplan.worlds.paper import RESOLUTION
 
 RADIUS = 0.2
 UPDATE_SHAPE, PATCH = (2000, 2000), 100
 SOAK_SHAPE = (240, 240)
 SOAK_REPLANS_PER_QUERY = 400
+FAULTY = "faulty paths"
 
 
 def driving_report(maps: dict[str, Map], queries: int, seed: int) -> tuple[str, bool]:
@@ -33,27 +35,21 @@ def driving_report(maps: dict[str, Map], queries: int, seed: int) -> tuple[str, 
     lines = [
         line for name, world in (maps or generated).items() for line in _on_costmap(name, world, queries, rng)
     ]
-    lines += _updating(queries, rng)
-    replans = SOAK_REPLANS_PER_QUERY * queries
-    faulty, growth = _soak(replans, rng)
-    lines += [
-        (f"soak: faulty paths in {replans:,} replans", faulty, ""),
-        ("soak: peak memory's growth after the first tenth", growth, " MB"),
-    ]
-    rows = [[name, f"{figure(value)}{unit}"] for name, value, unit in lines]
-    return f"## Driving\n\n{markdown_table(['Measurement', 'Result'], rows)}", faulty > 0
+    lines += [*_updating(queries, rng), *_soak(SOAK_REPLANS_PER_QUERY * queries, rng)]
+    has_faults = any(value for name, value, _ in lines if name.endswith(FAULTY))
+    return measurement_report("Driving", lines), has_faults
 
 
-def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> Iterator[Line]:
+def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Grid searches keep to cells that hold the robot anywhere, and pay the same rate for each."""
-    site = random_site(world, Robot(radius=RADIUS), rng, count)
+    course = random_course(world, Robot(radius=RADIUS), rng, count)
     costs = inflate(world.blocked, world.resolution, RADIUS)
     rates = 1 + Costs().costmap_weight * (costs / GRADED_COST)
-    grid_rates = np.where(site.grid.free, rates, np.inf)
+    grid_rates = np.where(course.grid.free, rates, np.inf)
     graph, weights = grid_graph(grid_rates), grid_rates.astype(np.float32)
     planner = Planner(Map.from_costmap(costs, 1.0), Robot(radius=RADIUS / world.resolution))
-    ours, theirs, ratios = [], [], []
-    for (start, goal), _ in site.queries:
+    ours, theirs, ratios, faulty = [], [], [], 0
+    for (start, goal), _ in course.queries:
         first, last = ((int(y), int(x)) for x, y in (start, goal))
         began = time.perf_counter()
         pyastar2d.astar_path(weights, first, last, allow_diagonal=True)
@@ -63,17 +59,22 @@ def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> 
         optimum = cheapest_cost(graph, *(row * world.shape[1] + col for row, col in (first, last)))
         solved = result.status is Status.SOLVED
         ratios.append(path_cost(rates, result.poses(0.05)[:, :2]) / optimum if solved else np.inf)
+        faulty += solved and bool(path_faults(planner.world, planner.robot, result, start, goal))
+    if not ratios:
+        raise no_query(name)
+    name = escaped(name)
+    yield f"{name}: {FAULTY}", faulty, ""
     yield f"{name}: cost over Dijkstra's, median", statistics.median(ratios), ""
     yield f"{name}: within 2% of it", 100 * float(np.mean(np.array(ratios) <= 1.02)), "%"
     yield f"{name}: our median time", 1e3 * statistics.median(ours), " ms"
     yield f"{name}: pyastar2d's over ours", statistics.median(theirs) / statistics.median(ours), "x"
 
 
-def _updating(count: int, rng: np.random.Generator) -> Iterator[Line]:
+def _updating(count: int, rng: np.random.Generator) -> Iterator[Measurement]:
     robot, blocked = Robot(radius=RADIUS), worlds.paper_forest(rng, UPDATE_SHAPE)
     planner = Planner(Map.from_array(blocked, RESOLUTION), robot)
     updating, afresh = [], []
-    for query, _ in random_site(planner.world, robot, rng, count).queries:
+    for query, _ in random_course(planner.world, robot, rng, count).queries:
         row, col = rng.integers(np.subtract(UPDATE_SHAPE, PATCH))
         blocked[row : row + PATCH, col : col + PATCH] = worlds.paper_forest(rng, (PATCH, PATCH))
         world = Map.from_array(blocked, RESOLUTION)
@@ -93,12 +94,12 @@ def _updating(count: int, rng: np.random.Generator) -> Iterator[Line]:
     )
 
 
-def _soak(replans: int, rng: np.random.Generator) -> tuple[int, float]:
-    """Drive from goal to goal among wandering boxes. Return the faulty paths, and the growth in megabytes."""
+def _soak(replans: int, rng: np.random.Generator) -> Iterator[Measurement]:
+    """Drive from goal to goal among wandering boxes."""
     robot, still = Robot(radius=RADIUS, motion="differential"), worlds.paper_forest(rng, SOAK_SHAPE)
     planner = Planner(Map.from_array(still, RESOLUTION), robot, costs=Costs(clearance=0.3))
-    queries = (query for query, _ in random_site(planner.world, robot, rng).queries)
-    boxes, result, faulty, settled = rng.integers(SOAK_SHAPE, size=(8, 2)), None, 0, 0.0
+    queries = (query for query, _ in random_course(planner.world, robot, rng).queries)
+    boxes, result, solved, faulty, settled = rng.integers(SOAK_SHAPE, size=(8, 2)), None, 0, 0, 0.0
     for replan in tqdm(range(replans), unit="replan", disable=None):
         if result is not None and 0.5 < result.length < np.inf:
             start = result.poses(0.3, np.pi)[:3][-1]
@@ -109,12 +110,14 @@ def _soak(replans: int, rng: np.random.Generator) -> tuple[int, float]:
             blocked[row : row + 10, col : col + 10] = True
         planner.update(Map.from_array(blocked, RESOLUTION))
         result = planner.plan(start, goal, previous=result, max_vertices=5000)
-        faulty += result.status is Status.SOLVED and bool(
-            path_faults(planner.world, robot, result, start, goal)
-        )
+        if result.status is Status.SOLVED:
+            solved += 1
+            faulty += bool(path_faults(planner.world, robot, result, start, goal))
         if replan == replans // 10:
             settled = _peak_megabytes()
-    return faulty, _peak_megabytes() - settled
+    yield f"soak: paths from {replans:,} replans", solved, ""
+    yield f"soak: {FAULTY}", faulty, ""
+    yield "soak: peak memory's growth after the first tenth", _peak_megabytes() - settled, " MB"
 
 
 def _peak_megabytes() -> float:

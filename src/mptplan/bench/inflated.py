@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from mptplan.bench.overlaps import cell_lookup, disc_overlaps
 from mptplan.bench.theta_star import any_angle_length
-from mptplan.maps.queries import Query
+from mptplan.maps.queries import Ends
 
 REGION_MARGIN = 0.05
 # Draws in a row that may fail before a map counts as having no detours.
@@ -32,7 +32,7 @@ class InflatedGrid:
         line = np.array([[x, y, math.atan2(goal_y - y, goal_x - x), math.hypot(goal_x - x, goal_y - y), 0]])
         return len(disc_overlaps(cell_lookup(self.blocked), line, self.radius, 1e-6)) > 0
 
-    def random_queries(self, rng: np.random.Generator, *, headings: bool) -> Iterator[Query]:
+    def random_queries(self, rng: np.random.Generator, *, headings: bool) -> Iterator[Ends]:
         """Yield uniform pairs of connected cell centres whose straight line is blocked."""
         components, _ = ndimage.label(self.free)
         cells = np.flatnonzero(self.free)
@@ -55,7 +55,7 @@ class InflatedGrid:
                     return x, y, *pose[2:]
         return None
 
-    def region_holds_path(self, region: np.ndarray, query: Query, reference: float) -> bool:
+    def region_holds_path(self, region: np.ndarray, query: Ends, reference: float) -> bool:
         """Return whether a guide's region holds a path within 5% of the reference length."""
         return math.isfinite(any_angle_length(self.free & region, *query, (1 + REGION_MARGIN) * reference))
 

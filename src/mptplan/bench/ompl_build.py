@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 from mptplan.errors import InputError
-from mptplan.files import replacing
 from mptplan.jit import cache_root
+from mptplan.support.files import replacing
 
 SOURCE = Path(__file__).with_name("ompl_peer.cpp")
 PACKAGES = ("ompl=1.7.0", "eigen", "libboost-headers")

@@ -5,11 +5,11 @@ import platform
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from importlib import metadata
 from pathlib import Path
 
-from mptplan.bench.trials import Trial, grouped, write_text
-from mptplan.files import make_folder
+from mptplan.bench.trials import Trial, grouped
+from mptplan.support.files import make_folder, write_text
+from mptplan.support.version import version
 
 # OMPL's `PlannerStatus`, in its order.
 STATUSES = (
@@ -82,10 +82,3 @@ def _experiment(name: str, trials: list[Trial], seed: int, time_limit: float) ->
             values = (read(run) for read in PROPERTIES.values())
             yield "".join(f"{value:.9g}; " if math.isfinite(value) else "; " for value in values)
         yield "."
-
-
-def version() -> str:
-    try:
-        return metadata.version("mptplan")
-    except metadata.PackageNotFoundError:  # A source tree that was never installed.
-        return "0.0.0"

@@ -1,6 +1,8 @@
 """A researcher's own guide in a benchmark: an object, or the `module:attribute` that names one."""
 
 import functools
+from collections import Counter
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from mptplan import Guide, InputError
@@ -14,6 +16,15 @@ def load_guide(guide: str | Guide) -> str | Guide:
 def guide_name(guide: str | Guide) -> str:
     loaded = load_guide(guide)
     return loaded if isinstance(loaded, str) else str(getattr(loaded, "name", type(loaded).__name__))
+
+
+def require_distinct(labels: Iterable[str]) -> None:
+    """Rows of one name would be pooled."""
+    for label, count in Counter(labels).items():
+        if count > 1:
+            raise InputError(
+                f"{count} rows would be called {label}; give each guide and model file its own name"
+            )
 
 
 @functools.cache

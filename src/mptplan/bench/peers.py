@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyastar2d
 
 from mptplan.errors import InputError
-from mptplan.files import replacing
 from mptplan.jit import cache_root
+from mptplan.support.files import replacing
 
 OPTIMAL_PLANNERS = ("rrtstar", "informed-rrtstar", "bitstar")
 OMPL_PLANNERS = (*OPTIMAL_PLANNERS, "rrtconnect")
@@ -88,11 +87,14 @@ class GridAStar:
     """pyastar2d with diagonal moves. Its weights are made once a map, outside the clock."""
 
     def __init__(self, free: np.ndarray) -> None:
+        import pyastar2d  # The paper's benchmark has no need of it.
+
+        self._search = pyastar2d.astar_path
         self._weights = np.where(free, np.float32(1), np.float32(np.inf))
 
     def plan(self, start: Sequence[float], goal: Sequence[float]) -> Attempt:
         first, last = ((int(y), int(x)) for x, y, *_ in (start, goal))
         began = time.perf_counter()
-        cells = pyastar2d.astar_path(self._weights, first, last, allow_diagonal=True)
+        cells = self._search(self._weights, first, last, allow_diagonal=True)
         seconds = time.perf_counter() - began
         return Attempt(seconds, math.inf if cells is None else np.hypot(*np.diff(cells, axis=0).T).sum())

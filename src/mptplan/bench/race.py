@@ -14,13 +14,17 @@ from tqdm import tqdm
 from mptplan import Guide, InputError, Planner, Result, Robot, Status
 from mptplan.bench.checker import path_faults
 from mptplan.bench.inflated import REGION_MARGIN
-from mptplan.bench.own_guide import guide_name, load_guide
+from mptplan.bench.own_guide import guide_name, load_guide, require_distinct
 from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS, Attempt, GridAStar, Ompl, OmplProblem
-from mptplan.bench.suites import Site, Suite
+from mptplan.bench.suites import Course, Suite, no_query
 from mptplan.bench.theta_star import any_angle_length
 from mptplan.bench.trials import Trial, pose_columns
-from mptplan.maps.queries import Pose, Query
+from mptplan.errors import require_choice
+from mptplan.guides.choice import GUIDES
+from mptplan.guides.model_file import open_model
+from mptplan.maps.queries import Ends, PoseOrPoint
 from mptplan.robot import CARS
+from mptplan.search.algorithms import ALGORITHM_NAMES, LEARNED
 
 DISC_MARGIN, CAR_MARGIN = 0.02, 0.05
 WARM_UP_SECONDS = 0.05
@@ -50,12 +54,36 @@ class Rules:
     model: Path | None = None
     tighten: bool = True
 
+    def __post_init__(self) -> None:
+        """Refuse a misspelt row now, and not once the rows before it have been measured."""
+        for algorithm in self.algorithms:
+            require_choice("algorithm", algorithm, ALGORITHM_NAMES)
+        for guide in map(load_guide, self.guides):
+            if isinstance(guide, str):
+                require_choice("guide", guide, GUIDES)
+        require_distinct(map(guide_name, self.guides))
+        if self.model and not any(map(self.model_for, self.contenders(is_car=False))):
+            raise InputError(f"no row would use {self.model}; add --{open_model(self.model).use}")
+
+    def contenders(self, is_car: bool) -> list[Contender]:
+        """The learned planners take no guide."""
+        return [
+            Contender(load_guide(guide), algorithm, use_headings)
+            for algorithm in self.algorithms
+            for guide in (["none"] if algorithm in LEARNED else self.guides)
+            for use_headings in ((True, False) if is_car and guide == "mpt" else (True,))
+        ]
+
+    def model_for(self, contender: Contender) -> Path | None:
+        uses = f"guide {contender.guide}", f"algorithm {contender.algorithm}"
+        return self.model if self.model and open_model(self.model).use in uses else None
+
 
 class _Case(NamedTuple):
     number: int
-    query: Query  # In the grid frame.
-    start: Pose
-    goal: Pose
+    query: Ends  # In the grid frame.
+    start: PoseOrPoint
+    goal: PoseOrPoint
     reference_kind: str
     reference: float
 
@@ -70,8 +98,8 @@ def run_suite(suite: Suite, rules: Rules, ompl: Ompl | None = None) -> list[Tria
     done = 0
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
     with tqdm(desc=suite.name, total=rules.queries, bar_format=layout, leave=False, disable=None) as bar:
-        for site in suite.sites:
-            heat = _Heat(suite, site, rules, ompl if needs_ompl(suite.robot, rules) else None)
+        for course in suite.courses:
+            heat = _Heat(suite, course, rules, ompl if needs_ompl(suite.robot, rules) else None)
             cases = list(itertools.islice(heat.cases(done), rules.queries - done))
             entrants = heat.entrants() if cases else []
             for number, run in enumerate(entrants, start=1):
@@ -82,19 +110,16 @@ def run_suite(suite: Suite, rules: Rules, ompl: Ompl | None = None) -> list[Tria
             if done == rules.queries:
                 break
     if not trials:
-        raise InputError(
-            f"{suite.name} has no query that is solvable yet has its straight line blocked; "
-            "give a smaller robot or another map"
-        )
+        raise no_query(suite.name)
     return trials
 
 
 class _Heat:
     """The trials on one map."""
 
-    def __init__(self, suite: Suite, site: Site, rules: Rules, ompl: Ompl | None) -> None:
+    def __init__(self, suite: Suite, course: Course, rules: Rules, ompl: Ompl | None) -> None:
         self.name, self.robot, self.rules, self.ompl = suite.name, suite.robot, rules, ompl
-        self.world, self.grid, self.queries = site.world, site.grid, site.queries
+        self.world, self.grid, self.queries = course.world, course.grid, course.queries
         self.is_car = suite.robot.motion in CARS
         self.margin = CAR_MARGIN if self.is_car else DISC_MARGIN
 
@@ -113,7 +138,7 @@ class _Heat:
             if cells != math.inf:
                 yield _Case(next(numbers), query, start, goal, kind, cells * self.world.resolution)
 
-    def _own_length(self, start: Pose, goal: Pose) -> float:
+    def _own_length(self, start: PoseOrPoint, goal: PoseOrPoint) -> float:
         """Return infinity where a forward-only car is boxed in, and NaN for a failure."""
         result = self._own_planner.plan(start, goal, max_time=self.rules.time_limit, seed=self.rules.seed)
         if result.status == Status.NO_PATH and self.robot.motion == "dubins":
@@ -121,17 +146,11 @@ class _Heat:
         return result.length if result.status == Status.SOLVED else math.nan
 
     def entrants(self) -> list[Callable[[list[_Case]], Iterator[Trial]]]:
-        contenders = [
-            Contender(load_guide(guide), algorithm, use_headings)
-            for algorithm in self.rules.algorithms
-            for guide in self.rules.guides
-            for use_headings in ((True, False) if self.is_car and guide == "mpt" else (True,))
-        ]
         able = [*(OMPL_PLANNERS if self.ompl else ()), *[GRID_PEER] * (self.robot.motion == "holonomic")]
         return [
             *(
                 functools.partial(self._run_contender, contender, call)
-                for contender in contenders
+                for contender in self.rules.contenders(self.is_car)
                 for call in ("race", "default")
             ),
             *(functools.partial(self._run_peer, peer) for peer in self.rules.peers if peer in able),
@@ -139,13 +158,12 @@ class _Heat:
 
     @functools.cached_property
     def _own_planner(self) -> Planner:
-        return Planner(self.world, self.robot, model=self.rules.model)
+        return Planner(self.world, self.robot)
 
     def _run_contender(self, contender: Contender, call: str, cases: list[_Case]) -> Iterator[Trial]:
         # A fresh planner for each kind of call, so that neither warms the processor's cache for the other.
-        planner = Planner(
-            self.world, self.robot, model=self.rules.model, tighten=self.rules.tighten, **contender._asdict()
-        )
+        model, tighten = self.rules.model_for(contender), self.rules.tighten
+        planner = Planner(self.world, self.robot, model=model, tighten=tighten, **contender._asdict())
         planner.plan(cases[-1].goal, cases[-1].start, max_time=WARM_UP_SECONDS)
         limit, seed = self.rules.time_limit, self.rules.seed
         timed = []
@@ -186,7 +204,7 @@ class _Heat:
         size = self.world.resolution
         grid_search = GridAStar(self.grid.free) if peer == GRID_PEER else None
 
-        def attempt(query: Query, target: float, seconds: float) -> Attempt:
+        def attempt(query: Ends, target: float, seconds: float) -> Attempt:
             problem = self._problem(query)
             if grid_search:
                 return grid_search.plan(problem.start, problem.goal)
@@ -201,7 +219,7 @@ class _Heat:
             # Grid A* cannot be asked for a shorter path, so it finishes with whatever it finds.
             yield self._trial(case, peer, "peer", found, None if grid_search else target)
 
-    def _problem(self, query: Query) -> OmplProblem:
+    def _problem(self, query: Ends) -> OmplProblem:
         start, goal = (self.grid.inside_free_cell(pose) or pose for pose in query)
         turning_radius = (self.robot.turning_radius or 0.0) / self.world.resolution
         return OmplProblem(self.grid.free, self.robot.motion, turning_radius, start, goal)

@@ -94,15 +94,15 @@ def _vertices(trials: list[Trial]) -> float:
 def _outcomes(rows: Rows) -> str:
     lines = []
     for (_, call), trials in rows.items():
-        ratios = [trial.length / trial.reference for trial in trials]
+        ratios = [trial.length / trial.reference if trial.succeeded else math.inf for trial in trials]
         lengths = [percentile(ratios, percent) for percent in (50, 95)]
         lines.append(
             [
                 escaped(trials[0].label),
-                f"{sum(trial.status == 'solved' for trial in trials)}/{len(trials)}",
+                f"{sum(trial.succeeded for trial in trials)}/{len(trials)}",
                 "" if call == "peer" else str(sum(bool(trial.faults) for trial in trials)),
                 *("" if math.isnan(length) else f"{length:.4f}" for length in lengths),
-                share(trial.length <= (1 + trial.margin + 1e-12) * trial.reference for trial in trials),
+                share(ratio <= 1 + trial.margin + 1e-12 for ratio, trial in zip(ratios, trials, strict=True)),
                 figure(_vertices(trials)),
             ]
         )

@@ -17,16 +17,15 @@ from PIL import Image
 from scipy import ndimage
 
 from mptplan import InputError, Map, Planner, Robot, load_map, worlds
-from mptplan.bench.report import figure, markdown_table
-from mptplan.bench.suites import RESOLUTION, random_site
-from mptplan.maps.queries import Query
+from mptplan.bench.measurements import PEAK_UNIT, Measurement, measurement_report
+from mptplan.bench.suites import random_course
+from mptplan.maps.queries import Ends
 from mptplan.plot import save_plot
+from mptplan.worlds.paper import RESOLUTION
 
 RADIUS = 0.2
 REPEATS = 3
 BATCH = 100
-# Bytes in a unit of `ru_maxrss`.
-PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 # A process inherits its parent's peak memory, so a small launcher stands between.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -35,8 +34,6 @@ status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
 print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
-
-Line = tuple[str, float, str]
 
 logger = logging.getLogger("mptplan")
 
@@ -47,10 +44,10 @@ def scale_report(side: int, guide: str, model: Path | None, seed: int) -> str:
         survey = _Survey(Path(folder), guide, model, seed)
         sections = [survey.growth(name, side) for name in ("forest", "rooms")]
         lines = []
-        for name, value, unit in itertools.chain(*sections, survey.surroundings(side), survey.start_up()):
-            logger.info("Measured: %s", name)
-            lines.append([name, f"{figure(value)}{unit}"])
-    return f"## Scale, with guide {guide}\n\n{markdown_table(['Measurement', 'Result'], lines)}"
+        for line in itertools.chain(*sections, survey.surroundings(side), survey.start_up()):
+            logger.info("Measured: %s", line[0])
+            lines.append(line)
+    return measurement_report(f"Scale, with guide {guide}", lines)
 
 
 def _milliseconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
@@ -67,7 +64,7 @@ class _Survey:
         self.folder, self.guide, self.model, self.seed = folder, guide, model, seed
         self.robot = Robot(radius=RADIUS)
 
-    def growth(self, name: str, side: int) -> Iterator[Line]:
+    def growth(self, name: str, side: int) -> Iterator[Measurement]:
         firsts, laters = [], []
         for cells in (round(side / 10**0.5), side):
             world, queries = self._problem(name, cells, 20)
@@ -86,7 +83,7 @@ class _Survey:
         yield f"{name}: ten times the area, preparing and the first query", firsts[1] / firsts[0], "x"
         yield f"{name}: ten times the area, a later query", laters[1] / laters[0], "x"
 
-    def surroundings(self, side: int) -> Iterator[Line]:
+    def surroundings(self, side: int) -> Iterator[Measurement]:
         for cells in (480, side):
             world, queries = self._problem("rooms", cells, BATCH)
             name, planner, image = f"rooms {cells} x {cells}", self._planner(world), self._saved(world)
@@ -102,23 +99,23 @@ class _Survey:
         yield f"{name}: `mptplan plan`, from process start", seconds, " s"
         yield f"{name}: its peak memory", megabytes, " MB"
 
-    def start_up(self) -> Iterator[Line]:
+    def start_up(self) -> Iterator[Measurement]:
         world, (query,) = self._problem("forest", 480, 1)
         run = partial(self._command, world, query, MPTPLAN_CACHE_DIR=str(self.folder / "cache"))
         yield "forest 480 x 480: the first `mptplan plan`, which compiles", run()[0], " s"
         yield "forest 480 x 480: a later one", statistics.median(run()[0] for _ in range(REPEATS)), " s"
 
-    def _problem(self, name: str, side: int, count: int) -> tuple[Map, list[Query]]:
+    def _problem(self, name: str, side: int, count: int) -> tuple[Map, list[Ends]]:
         rng = np.random.default_rng(self.seed)
         generate = worlds.paper_forest if name == "forest" else worlds.WORLDS[name]
         world = Map.from_array(generate(rng, (side, side)), RESOLUTION)
-        drawn = [query for query, _ in random_site(world, self.robot, rng, count).queries]
+        drawn = [query for query, _ in random_course(world, self.robot, rng, count).queries]
         return world, [(tuple(start), tuple(goal)) for start, goal in world.to_world(drawn).tolist()]
 
     def _planner(self, world: Map) -> Planner:
         return Planner(world, self.robot, guide=self.guide, model=self.model)
 
-    def _prepare_and_plan(self, world: Map, query: Query) -> None:
+    def _prepare_and_plan(self, world: Map, query: Ends) -> None:
         self._planner(world).plan(*query)
 
     def _saved(self, world: Map) -> Path:
@@ -126,7 +123,7 @@ class _Survey:
         Image.fromarray(np.where(world.blocked[::-1], np.uint8(0), np.uint8(254))).save(path)
         return path
 
-    def _command(self, world: Map, query: Query, **environment: str) -> tuple[float, float]:
+    def _command(self, world: Map, query: Ends, **environment: str) -> tuple[float, float]:
         """Return the seconds and peak megabytes of one `mptplan plan`."""
         start, goal = (",".join(map(str, pose)) for pose in query)
         command = [

@@ -11,9 +11,9 @@ import numpy as np
 from mptplan import InputError, Map, Robot, load_map, worlds
 from mptplan.bench.inflated import InflatedGrid
 from mptplan.maps.movingai import read_scenario
-from mptplan.maps.queries import Query, read_queries
+from mptplan.maps.queries import Ends, read_queries
+from mptplan.worlds.paper import PAPER_DISC, RESOLUTION
 
-RESOLUTION = 0.05
 QUERIES_PER_WORLD = 5
 BUILDING_SHAPE = (1200, 1200)
 TROLLEY = ((0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3))
@@ -22,19 +22,19 @@ Generator = Callable[[np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Site:
+class Course:
     """One map, with queries in the grid frame, each with its length in cells where a file states one."""
 
     world: Map
     grid: InflatedGrid
-    queries: Iterator[tuple[Query, float | None]]
+    queries: Iterator[tuple[Ends, float | None]]
 
 
 @dataclass(frozen=True)
 class Suite:
     name: str
     robot: Robot
-    sites: Iterator[Site]
+    courses: Iterator[Course]
 
 
 def _building(rng: np.random.Generator) -> np.ndarray:
@@ -42,8 +42,8 @@ def _building(rng: np.random.Generator) -> np.ndarray:
 
 
 GENERATED: dict[str, tuple[Generator, Robot]] = {
-    "forest": (worlds.paper_forest, Robot(radius=0.1)),
-    "maze": (worlds.paper_maze, Robot(radius=0.1)),
+    "forest": (worlds.paper_forest, PAPER_DISC),
+    "maze": (worlds.paper_maze, PAPER_DISC),
     "dubins": (worlds.paper_forest, Robot(radius=0.2, motion="dubins", turning_radius=0.55)),
     "reeds-shepp": (worlds.paper_forest, Robot(radius=0.2, motion="reeds-shepp", turning_radius=0.55)),
     "differential": (worlds.paper_forest, Robot(footprint=TROLLEY, motion="differential")),
@@ -56,21 +56,21 @@ def generated_suite(name: str, seed: int) -> Suite:
     """Return an endless suite, with a fresh world every few queries."""
     generate, robot = GENERATED[name]
 
-    def sites() -> Iterator[Site]:
+    def courses() -> Iterator[Course]:
         for number in itertools.count():
             rng = random_stream(seed, f"{name} {number}")
-            yield random_site(Map.from_array(generate(rng), RESOLUTION), robot, rng, QUERIES_PER_WORLD)
+            yield random_course(Map.from_array(generate(rng), RESOLUTION), robot, rng, QUERIES_PER_WORLD)
 
-    return Suite(name, robot, sites())
+    return Suite(name, robot, courses())
 
 
 def map_suite(path: Path, robot: Robot, seed: int, resolution: float | None = None) -> Suite:
     world = load_map(path, resolution)
 
-    def sites() -> Iterator[Site]:
-        yield random_site(world, robot, random_stream(seed, path.name))
+    def courses() -> Iterator[Course]:
+        yield random_course(world, robot, random_stream(seed, path.name))
 
-    return Suite(str(path), robot, sites())
+    return Suite(str(path), robot, courses())
 
 
 def scenario_suite(map_path: Path, path: Path, seed: int, *, any_angle: bool) -> Suite:
@@ -87,14 +87,21 @@ def scenario_suite(map_path: Path, path: Path, seed: int, *, any_angle: bool) ->
         if lengths[index] > 0 and grid.line_is_blocked(*ends[index])
     )
     name = f"{path.name} ({'any-angle' if any_angle else '8-connected'})"
-    return Suite(name, Robot(radius=0.0), iter([Site(world, grid, queries)]))
+    return Suite(name, Robot(radius=0.0), iter([Course(world, grid, queries)]))
 
 
-def random_site(world: Map, robot: Robot, rng: np.random.Generator, count: int | None = None) -> Site:
+def random_course(world: Map, robot: Robot, rng: np.random.Generator, count: int | None = None) -> Course:
     """Draw queries where the robot has room to turn, so that all are solvable unless it cannot reverse."""
     grid = InflatedGrid(world.blocked, robot.reach / world.resolution)
     queries = itertools.islice(grid.random_queries(rng, headings=robot.motion != "holonomic"), count)
-    return Site(world, grid, ((query, None) for query in queries))
+    return Course(world, grid, ((query, None) for query in queries))
+
+
+def no_query(name: str) -> InputError:
+    return InputError(
+        f"{name} has no query that is solvable yet has its straight line blocked; "
+        "give a smaller robot or another map"
+    )
 
 
 def random_stream(seed: int, name: str) -> np.random.Generator:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from mptplan.bench.peers import GRID_PEER
-from mptplan.files import replacing
+from mptplan.support.files import replacing
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -60,11 +60,6 @@ def grouped(trials: Iterable[Trial], key: Callable[[Trial], Key]) -> dict[Key, l
     for trial in trials:
         groups.setdefault(key(trial), []).append(trial)
     return groups
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", errors="replace")
 
 
 def write_csv(path: Path, trials: Iterable[Trial]) -> None:

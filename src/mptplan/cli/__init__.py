@@ -2,11 +2,13 @@
 
 import argparse
 import errno
+import gc
 import importlib
 import logging
 import os
 import re
 import sys
+import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -27,6 +29,7 @@ EXTRAS = {
     **dict.fromkeys(("pyastar2d", "scipy", "shapely"), "bench"),
     "ray": "ray",
 }
+INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,6 +40,16 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+class _Version(argparse.Action):
+    """Looking the version up takes too long to do on every run."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from mptplan.support.version import version
+
+        print(f"mptplan {version()}")
+        parser.exit()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,9 +66,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         extra = EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        message = f"this needs {error.name}; install the '{extra}' extra: pip install '.[{extra}]'"
+        message = (
+            f"this needs {error.name}, of the '{extra}' extra; in mptplan's folder: pip install '.[{extra}]'"
+        )
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:
         # The reader, such as `head`, has left.
         _discard_output()
@@ -73,6 +88,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 2
 
 
+def command() -> NoReturn:
+    """Run as a process. Python's own way out would take longer than most plans do."""
+    status = main()
+    if status == INTERRUPTED and threading.active_count() > 1:
+        # A thread may be deep in preparing a map. Drafts of files have been removed by now.
+        os._exit(status)
+    gc.freeze()
+    sys.exit(status)
+
+
 def _discard_output() -> None:
     """Python would otherwise fail again when it flushes standard output on exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -80,13 +105,16 @@ def _discard_output() -> None:
 
 def _run(argv: list[str]) -> int:
     parser = _Parser(prog="mptplan", description="Plan robot paths on occupancy maps.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        subcommand = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         # Importing only the chosen command keeps start-up short.
         if argv[:1] == [name]:
             module = importlib.import_module(f"mptplan.cli.{name}")
-            module.add_arguments(command)
+            module.add_arguments(subcommand)
     arguments = parser.parse_args(argv)
     status = module.run(arguments)
     sys.stdout.flush()

@@ -8,9 +8,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mptplan.cli.options import add_robot_options, robot_from
+from mptplan.cli.options import add_robot_options, optional_robot_from, robot_from
 from mptplan.errors import InputError, require_choice, require_count, require_number
 from mptplan.maps import load_map
+from mptplan.support.files import make_folder, require_writable
 
 if TYPE_CHECKING:
     from mptplan.bench.race import Rules
@@ -19,9 +20,10 @@ if TYPE_CHECKING:
 GUIDES = ("mpt", "geodesic", "none", "auto")
 SCALE_SIDES = range(1000, 10_001)
 PAPER_OPTIONS = ("output", "full", "planner", "table", "workers", "ray")
-RACE_OPTIONS = (
-    *("csv", "ompl_log", "algorithm", "no_tighten", "peer", "ompl_prefix", "map", "resolution", "scenario"),
-    *("any_angle_scenario", "radius", "footprint", "turning_radius", "reverse_penalty", "cusp_penalty"),
+RACE_OPTIONS = ("csv", "ompl_log", "algorithm", "no_tighten", "peer", "ompl_prefix")
+OWN_QUERY_OPTIONS = (
+    *("scenario", "any_angle_scenario", "radius", "footprint"),
+    *("turning_radius", "reverse_penalty", "cusp_penalty"),
 )
 
 
@@ -37,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--queries", type=int, metavar="N", help="per suite or map (default: 25; paper: 250)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default: 0)")
     parser.add_argument("--time-limit", type=float, metavar="S", help="per call (default: 1; paper: 30)")
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="write the raw rows here")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write the raw rows to this .csv file")
     parser.add_argument("--ompl-log", type=Path, metavar="DIR", help="write logs for Planner Arena here")
     parser.add_argument("--side", type=int, default=4000, metavar="N", help="of scale's map (default: 4000)")
 
@@ -57,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a trained model (default: the shipped one); paper adds rows for each",
     )
-    ours.add_argument("--no-tighten", action="store_true", help="run our planners as published")
+    ours.add_argument("--no-tighten", action="store_true", help="keep our paths as they are found")
     ours.add_argument(
         "--peer",
         action="append",
@@ -115,7 +117,7 @@ def _paper(arguments: argparse.Namespace) -> bool:
 
     if len(arguments.suites) > 1 or arguments.motion != "holonomic":
         raise InputError("paper has its own worlds and robots; give it no other suite and no --motion")
-    _refuse(arguments, RACE_OPTIONS, "does not apply to paper")
+    _refuse(arguments, (*RACE_OPTIONS, *OWN_QUERY_OPTIONS, "map", "resolution"), "does not apply to paper")
     if arguments.full:
         _refuse(arguments, ("queries",), "contradicts --full")
         arguments.queries = FULL_QUERIES
@@ -145,6 +147,18 @@ def _suites(arguments: argparse.Namespace) -> bool:
         raise InputError(f"--side is {arguments.side}; give {SCALE_SIDES[0]} to {SCALE_SIDES[-1]} cells")
     generated = [generated_suite(name, rules.seed) for name in names if name in GENERATED]
     own = [] if "driving" in names else _own_suites(arguments)
+    if "driving" in names:
+        _refuse(
+            arguments, OWN_QUERY_OPTIONS, "does not apply to driving, which has its own robot and queries"
+        )
+    if not (generated or own):
+        _refuse(arguments, (*RACE_OPTIONS, "time_limit"), "applies only to races")
+    if "scale" in names and any(":" in guide for guide in arguments.guide or ()):
+        raise InputError("scale times the plan command, which takes only built-in guides; leave out your own")
+    if arguments.csv:
+        require_writable(arguments.csv, [".csv"])
+    if arguments.ompl_log:
+        make_folder(arguments.ompl_log)
     is_faulty = _race(generated, own, rules, arguments)
     if "driving" in names:
         from mptplan.bench.driving import driving_report
@@ -169,6 +183,8 @@ def _rules(arguments: argparse.Namespace) -> Rules:
         raise InputError("a race takes one --model; compare several with 'mptplan bench paper'")
     peers = [*OMPL_PLANNERS, GRID_PEER]
     chosen = [require_choice("--peer", peer, [*peers, "none"]) for peer in arguments.peer or peers]
+    if arguments.no_ompl and set(arguments.peer or ()) & set(OMPL_PLANNERS):
+        raise InputError("--no-ompl contradicts a --peer of OMPL's; leave one out")
     return Rules(
         guides=list(dict.fromkeys(arguments.guide or GUIDES)),
         algorithms=list(dict.fromkeys(arguments.algorithm or ["auto"])),
@@ -184,10 +200,7 @@ def _own_suites(arguments: argparse.Namespace) -> list[Suite]:
 
     if arguments.reverse_penalty or arguments.cusp_penalty:
         raise InputError("the benchmark compares plain lengths; leave out the penalties")
-    has_robot = arguments.motion != "holonomic" or any(
-        value is not None
-        for value in (arguments.radius, arguments.footprint, arguments.turning_radius, arguments.resolution)
-    )
+    has_robot = optional_robot_from(arguments) is not None or arguments.resolution is not None
     if scenario := arguments.scenario or arguments.any_angle_scenario:
         if len(arguments.map) != 1 or has_robot:
             raise InputError(

@@ -11,9 +11,8 @@ from mptplan.plot import require_plot_file, save_plot
 from mptplan.result import Result
 from mptplan.robot import Robot
 from mptplan.status import Status
-from mptplan.worlds import paper_maze
+from mptplan.worlds.paper import RESOLUTION, paper_maze
 
-RESOLUTION = 0.05
 ROBOT = Robot(radius=0.2)
 # The middles of two rooms, which are free in every such maze.
 ENDS = (4.8, 4.8), (19.2, 19.2)

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from mptplan.cli.options import add_robot_options, robot_from
+from mptplan.cli.options import add_robot_options, optional_robot_from
 from mptplan.errors import InputError
-from mptplan.learning.generation import RESOLUTION, WORLDS, Recipe, Source, generate
+from mptplan.learning.generation import WORLDS, Recipe, Source, generate
 from mptplan.learning.paper_data import PAPER_SETS, PaperRecipe
-from mptplan.robot import Robot
+from mptplan.worlds.paper import RESOLUTION
 
 MAPS = 2000
 
@@ -64,15 +64,3 @@ def _recipe_from(arguments: argparse.Namespace) -> tuple[Source, int]:
     if robot or arguments.size is not None or kinds != Recipe.worlds:
         raise InputError("a preset fixes the worlds, their size and the robot; leave those options out")
     return PaperRecipe(arguments.preset, arguments.queries, arguments.seed), PAPER_SETS[arguments.preset].maps
-
-
-def optional_robot_from(arguments: argparse.Namespace) -> Robot | None:
-    """Return None only if no robot option is given, so that none is silently ignored."""
-    given = (arguments.radius, arguments.footprint, arguments.turning_radius, arguments.reverse_penalty)
-    if (
-        all(value is None for value in given)
-        and arguments.motion == "holonomic"
-        and not arguments.cusp_penalty
-    ):
-        return None
-    return robot_from(arguments)

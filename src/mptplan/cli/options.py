@@ -45,3 +45,15 @@ def robot_from(arguments: argparse.Namespace) -> Robot:
         reverse_penalty=arguments.reverse_penalty,
         cusp_penalty=arguments.cusp_penalty,
     )
+
+
+def optional_robot_from(arguments: argparse.Namespace) -> Robot | None:
+    """Return None only if no robot option is given, so that none is silently ignored."""
+    given = (arguments.radius, arguments.footprint, arguments.turning_radius, arguments.reverse_penalty)
+    if (
+        all(value is None for value in given)
+        and arguments.motion == "holonomic"
+        and not arguments.cusp_penalty
+    ):
+        return None
+    return robot_from(arguments)

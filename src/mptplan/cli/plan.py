@@ -10,12 +10,13 @@ from mptplan.cli import report
 from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_number
-from mptplan.files import require_writable
 from mptplan.maps import Map, load_map
+from mptplan.maps.loading import map_files
 from mptplan.maps.queries import read_queries
 from mptplan.planner import Planner
 from mptplan.result import Result
 from mptplan.status import Status
+from mptplan.support.files import require_writable
 
 WEIGHTS = {
     "clearance_weight": "against a wall",
@@ -108,6 +109,7 @@ def run(arguments: argparse.Namespace) -> int:
         explore=not arguments.no_explore,
         keep_tree=arguments.plot is not None,
     )
+    _spare_the_maps(arguments)
     options = _plan_options(arguments)
     if queries is None:
         results = [planner.plan(arguments.start, arguments.goal, **options)]
@@ -117,6 +119,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.output is not None and results[0].status is Status.SOLVED:
         output.save_path(arguments.output, results[0], arguments.step or world.resolution)
+    elif arguments.output is not None and Path(arguments.output).exists():
+        logger.warning("There is no path to write, so %s still holds what it did before.", arguments.output)
     if arguments.plot is not None:
         _plot(arguments, planner, results[0])
     if arguments.json:
@@ -156,6 +160,13 @@ def _check(arguments: argparse.Namespace) -> None:
         from mptplan.plot import require_plot_file
 
         require_plot_file(arguments.plot)
+
+
+def _spare_the_maps(arguments: argparse.Namespace) -> None:
+    """A map's image often has the very name that its plot would be given."""
+    sources = [file for name in (arguments.map, arguments.keep_out) if name for file in map_files(Path(name))]
+    if arguments.plot and Path(arguments.plot).exists() and any(map(Path(arguments.plot).samefile, sources)):
+        raise InputError(f"--plot would replace {arguments.plot}, which holds a map; choose another name")
 
 
 def _costs(arguments: argparse.Namespace, world: Map) -> Costs:

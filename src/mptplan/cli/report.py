@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mptplan.maps import Map
-from mptplan.maps.queries import Query
+from mptplan.maps.queries import Ends
 from mptplan.result import Result
 from mptplan.status import Status
 
@@ -54,7 +54,7 @@ def as_json(result: Result, step: float) -> str:
     return json.dumps(record, allow_nan=False)
 
 
-def as_csv(queries: Sequence[Query], results: Sequence[Result]) -> str:
+def as_csv(queries: Sequence[Ends], results: Sequence[Result]) -> str:
     """The table is itself a file of queries. No field holds a user's text, so none needs quoting."""
     lines = [CSV_HEADER]
     for (start, goal), result in zip(queries, results, strict=True):

@@ -1,14 +1,15 @@
 """`mptplan train`: train a guide on data sets, or fine-tune one on the user's maps."""
 
 import argparse
+import inspect
 import runpy
+import sys
 import time
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from mptplan.cli.generate import optional_robot_from
-from mptplan.cli.options import add_robot_options, robot_from
+from mptplan.cli.options import add_robot_options, optional_robot_from, robot_from
 from mptplan.errors import InputError
 from mptplan.guides.model import SHIPPED_MODEL
 from mptplan.guides.model_file import USES
@@ -19,8 +20,7 @@ from mptplan.maps import load_map
 from mptplan.robot import CARS
 from mptplan.search.algorithms import LEARNED
 
-# The share of a fine-tuning run's time that may go to planning its examples.
-PLANNING_SHARE = 0.2
+USUAL_OUTPUT = Path("guide.onnx")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,13 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output",
         type=Path,
-        default=Path("guide.onnx"),
         metavar="FILE",
-        help="the model; its checkpoint goes beside it (default: %(default)s)",
+        help=f"the model; its checkpoint goes beside it (default: {USUAL_OUTPUT})",
     )
     origin = parser.add_mutually_exclusive_group()
     origin.add_argument(
-        "--from", dest="origin", type=Path, metavar="FILE", help="start from this model's weights"
+        "--from",
+        dest="origin",
+        type=lambda name: SHIPPED_MODEL if name == "shipped" else Path(name),
+        metavar="FILE",
+        help="start from this model's weights; 'shipped' names the shipped guide",
     )
     origin.add_argument("--resume", action="store_true", help="finish the interrupted run of --output")
     kind = parser.add_mutually_exclusive_group()
@@ -59,6 +62,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     length.add_argument("--steps", type=int, metavar="N", help="in place of --minutes, for a repeatable run")
     group.add_argument("--batch-size", type=int, metavar="N", help=_default("batch_size"))
     group.add_argument("--learning-rate", type=float, metavar="RATE", help=_default("learning_rate"))
+    group.add_argument(
+        "--warm-up",
+        type=int,
+        metavar="N",
+        help="raise the rate for N steps, then lower it with their inverse square root, as the paper does",
+    )
     group.add_argument(
         "--passes", type=int, metavar="N", help=f"most passes of the network; {_default('passes')}"
     )
@@ -91,6 +100,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "give either data set folders to train on, or --map to fine-tune on; see 'mptplan train --help'"
         )
+    if arguments.output is None and USUAL_OUTPUT.exists() and not arguments.resume:
+        raise InputError(f"{USUAL_OUTPUT} exists; name it as --output to replace it, or name another file")
+    arguments.output = arguments.output or USUAL_OUTPUT
     if arguments.output.suffix != ".onnx":
         raise InputError(f"--output is {arguments.output}; give a name that ends in .onnx")
     shape = _given(arguments, Architecture)
@@ -120,6 +132,8 @@ def _require_preset_options(arguments: argparse.Namespace, preset: str, shape: d
 
 def _train(arguments: argparse.Namespace, settings: Settings, preset: str, shape: dict[str, Any]) -> str:
     """Return the preset that was trained, which a resumed run takes from its checkpoint."""
+    if arguments.resolution is not None or arguments.allow_unknown:
+        raise InputError("--resolution and --allow-unknown apply only to --map; leave them out")
     if optional_robot_from(arguments):
         raise InputError("a data set has its own robots; give the robot's options to 'mptplan generate'")
     usual = Architecture(preset=preset, position_codes="random" if preset == "paper" else "none")
@@ -137,11 +151,20 @@ def _train(arguments: argparse.Namespace, settings: Settings, preset: str, shape
     origin = None if arguments.resume else arguments.origin or architecture
     custom = _custom_network(arguments.network) if arguments.network else None
     run = Run(arguments.output, settings, motions, origin, arguments.device, custom)
+    _require_same_schedule(arguments, run.settings)
     trained = run.network.architecture.preset
     if trained != preset and not arguments.resume:
         raise InputError(f"{origin} holds the {trained} network; give --preset {trained}")
     run.train(run.network.examples_in(shards, arguments.workers))
     return trained
+
+
+def _require_same_schedule(arguments: argparse.Namespace, settings: Settings) -> None:
+    """A resumed run keeps its checkpoint's settings, so other ones would be ignored."""
+    for name, value in _given(arguments, Settings).items():
+        if value != getattr(settings, name):
+            option = f"--{name.replace('_', '-')}"
+            raise InputError(f"the run did not begin with {option} {value}; leave it out, or use --from")
 
 
 def _custom_network(name: str) -> Any:
@@ -150,8 +173,13 @@ def _custom_network(name: str) -> Any:
         raise InputError(
             f"--network is {name}; give a Python file, a colon and a class, as in guide.py:Guide"
         )
+    sys.path.append(str(Path(file).parent))  # As for a script, so that it can import its neighbours.
     if not callable(network := runpy.run_path(file).get(member)):
         raise InputError(f"{file} defines no class {member}; name a torch.nn.Module that it defines")
+    try:
+        inspect.signature(network).bind(2)
+    except TypeError as error:
+        raise InputError(f"{member} must take one argument, its number of input channels") from error
     return network
 
 
@@ -163,6 +191,10 @@ def _fine_tune(arguments: argparse.Namespace, settings: Settings) -> None:
     run = Run(
         arguments.output, settings, {robot.motion}, None if arguments.resume else origin, arguments.device
     )
+    # Planning the examples comes out of the minutes, so a checkpoint holds fewer than were asked for.
+    _require_same_schedule(
+        arguments, replace(run.settings, minutes=arguments.minutes or run.settings.minutes)
+    )
     if run.network.architecture.preset != "compact":
         raise InputError(
             f"--map fine-tunes only the compact network, which {origin} is not; leave out --from"
@@ -172,14 +204,14 @@ def _fine_tune(arguments: argparse.Namespace, settings: Settings) -> None:
         for number, (path, world) in enumerate(zip(arguments.maps, worlds, strict=True))
     ]
     before = [site.score(origin.with_suffix(".onnx")) for site in sites]
-    examples = gather_examples(sites, PLANNING_SHARE * 60 * run.settings.minutes)
+    examples = gather_examples(sites, run.settings)
     run.train(examples, spent=time.monotonic() - began)
     for site, old in zip(sites, before, strict=True):
         new = site.score(arguments.output)
         print(f"{site.name}, on {new.queries} unseen queries that need a detour:")
-        for moment, score in (("before", old), ("after", new)):
+        for moment, score in (("shipped" if arguments.resume else "before", old), ("after", new)):
             print(
-                f"  {moment:6}  the region holds a path within {MARGIN:.0%} on {score.held:.1%} of them, "
+                f"  {moment:7}  the region holds a path within {MARGIN:.0%} on {score.held:.1%} of them, "
                 f"and covers {score.area:.1%} of free space"
             )
 

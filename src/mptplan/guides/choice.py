@@ -1,20 +1,22 @@
 """The guides by name."""
 
-from os import PathLike
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from mptplan.errors import InputError, require_choice
 from mptplan.guides.geodesic import GeodesicGuide
 from mptplan.guides.proposal import Guide
 from mptplan.scene import Scene
 
+if TYPE_CHECKING:
+    from mptplan.guides.model_file import ModelSource
+
 GUIDES = ("auto", "mpt", "geodesic", "unet", "none")
-GRAPH_SEARCHES = ("auto", "thetastar", "hybrid-astar")
-# These have a network of their own, which `model` then belongs to.
-SELF_GUIDED = ("mpnet", "next")
 
 
 def make_guide(
-    guide: str | Guide, scene: Scene, algorithm: str, model: str | PathLike[str] | None
+    guide: str | Guide, scene: Scene, model: ModelSource | None, searches_graph: bool
 ) -> Guide | None:
     if not isinstance(guide, str):
         if not callable(getattr(guide, "propose", None)):
@@ -22,17 +24,15 @@ def make_guide(
                 f"guide is {guide!r}; give one of {', '.join(GUIDES)}, or an object with propose(query)"
             )
         return guide
-    if algorithm in SELF_GUIDED:
-        guide, model = "none" if guide == "auto" else guide, None
     if require_choice("guide", guide, GUIDES) == "auto":
         # A graph search is done before a guide would be; sampling needs one.
-        guide = "mpt" if model is not None else "none" if algorithm in GRAPH_SEARCHES else "geodesic"
+        guide = "mpt" if model is not None else "none" if searches_graph else "geodesic"
     if guide in ("mpt", "unet"):
         return _learned_guide(guide, scene, model)
     return GeodesicGuide() if guide == "geodesic" else None
 
 
-def _learned_guide(name: str, scene: Scene, model: str | PathLike[str] | None) -> Guide:
+def _learned_guide(name: str, scene: Scene, model: ModelSource | None) -> Guide:
     # Imported here, because ONNX Runtime takes longer to load than a plan does.
     from mptplan.guides.model_file import open_model
     from mptplan.guides.segmenter import SegmenterGuide

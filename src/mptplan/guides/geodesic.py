@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.guides.proposal import Proposal, Query
+from mptplan.guides.proposal import Proposal
 from mptplan.jit import kernel
+from mptplan.query import Query
 from mptplan.roadmap.focus import EVERYWHERE
 from mptplan.roadmap.route import choose_level, find_route, finish
 

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Iterator
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from mptplan.errors import require_count
 from mptplan.guides.features import IMAGE_CHANNELS, IMAGE_MULTIPLE, QUERY_SIZE, TOKEN_SIDE
-from mptplan.guides.model_file import Floats, ModelFile, open_model
+from mptplan.guides.model_file import Floats, ModelFile, ModelSource, open_model
 
 SHIPPED_MODEL = Path(__file__).parent / "weights" / "mpt.onnx"
 INPUTS, OUTPUTS = ["image", "query", "state"], ["probability", "heading", "next_state"]
@@ -21,8 +21,8 @@ class Model:
     def __init__(self, file: ModelFile) -> None:
         self.file, self._session, self.motions = file, file.session, file.motions
         with file.checking():
-            self._state_width = range(LARGEST_WIDTH + 1).index(file.record["state_width"])
-            self._most_passes = range(MOST_PASSES + 1).index(file.record["passes"])
+            self._state_width = require_count("state_width", file.record["state_width"], most=LARGEST_WIDTH)
+            self._most_passes = require_count("passes", file.record["passes"], most=MOST_PASSES)
             self._try_out()
 
     def passes(self, image: Floats, query: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -45,7 +45,7 @@ class Model:
                 raise TypeError("the outputs are not float32")
 
 
-def load_model(path: str | PathLike[str] | None = None) -> Model:
+def load_model(path: ModelSource | None = None) -> Model:
     """Open a model file, or the shipped one."""
     return _shipped_model() if path is None else Model(open_model(path, "guide mpt"))
 

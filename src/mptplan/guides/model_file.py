@@ -11,7 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from mptplan.errors import InputError
-from mptplan.records import RECORD_KEY, read_record
+from mptplan.support.records import RECORD_KEY, read_record
 
 KIND, VERSION = "model", 1
 LARGEST_FILE, KEPT_FILES = 2**29, 8
@@ -72,19 +72,28 @@ class ModelFile:
             )
 
 
-def open_model(path: str | PathLike[str], use: str | None = None) -> ModelFile:
+ModelSource = str | PathLike[str] | ModelFile
+
+
+def open_model(source: ModelSource, use: str | None = None) -> ModelFile:
     """Open a model, which must be for `use` if that is given. An unchanged file is read only once."""
+    model = source if isinstance(source, ModelFile) else _read(source)
+    if use not in (None, model.use):
+        raise InputError(f"the model {model.path} is not for {use}; use it with {model.use}")
+    return model
+
+
+def _read(path: str | PathLike[str]) -> ModelFile:
+    if not isinstance(path, (str, PathLike)):
+        raise InputError(f"model is {path!r:.80}; {REMEDY}")
     path = Path(path)
     try:
         status = path.stat()
         if status.st_size > LARGEST_FILE or not path.is_file():
             raise InputError(f"the model {path} is not a file of at most {LARGEST_FILE >> 20} MB; {REMEDY}")
-        model = _opened(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
+        return _opened(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}; {REMEDY}") from error
-    if use not in (None, model.use):
-        raise InputError(f"the model {path} is not for {use}; use it with {model.use}")
-    return model
 
 
 @functools.lru_cache(KEPT_FILES)

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from mptplan.collision.capsule import pack_cells
 from mptplan.collision.fence import Fence
 from mptplan.errors import InputError, require_kind
-from mptplan.guides.proposal import Proposal, Query
+from mptplan.guides.proposal import Proposal
 from mptplan.heap import pop, push
 from mptplan.jit import brief_kernel
 from mptplan.maps.grid import MAX_SIDE
+from mptplan.query import Query
 from mptplan.roadmap.focus import NO_HEADINGS, Focus, node_probability
 from mptplan.roadmap.pyramid import Level
 from mptplan.roadmap.tiles import TILE
@@ -58,20 +59,22 @@ class Region:
         self.focus = Focus(grown, patch, row - below * patch, col - left * patch, directions, THRESHOLD)
         # Whether a search has looked beyond the region because that does not join start and goal.
         self.widened = False
+        # Whether the search is fenced in. Checking its path again could fail on an arc that grazes the fence.
+        self.confines = False
 
     @cached_property
     def fence(self) -> Fence:
         return Fence(pack_cells(self.focus.probability < THRESHOLD), *self.focus[1:4])
 
-    def joining_threshold(self, query: Query) -> float:
-        """Return the highest threshold, up to THRESHOLD, at which the region joins start and goal."""
+    def joining_threshold(self, query: Query, highest: float = THRESHOLD) -> float:
+        """Return the highest threshold, up to `highest`, at which the region joins start and goal."""
         roadmap, start, goal = query.scene.roadmap, query.start_entry, query.goal_entry
         if min(start[0], goal[0]) < 0:
             return 0.0
         level = min(max(self.focus.patch // TILE, 1).bit_length(), len(roadmap.levels)) - 1
         source, target = roadmap.ancestor(start[0], level), roadmap.ancestor(goal[0], level)
         wave = scratch(new_wave, len(roadmap.pieces.boards))
-        return _bottleneck(roadmap.levels[level], self.focus, wave, source, target)
+        return _bottleneck(roadmap.levels[level], self.at(highest), wave, source, target)
 
     def at(self, threshold: float) -> Focus:
         return Focus(*self.focus[:5], threshold)

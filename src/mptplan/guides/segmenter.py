@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from mptplan.errors import require_count
 from mptplan.guides.model_file import ModelFile
 from mptplan.guides.picture import LONGEST_SIDE, full_picture
-from mptplan.guides.proposal import Proposal, Query
+from mptplan.guides.proposal import Proposal
+from mptplan.query import Query
 from mptplan.scene import Scene
 
 INPUTS = ["free", "ends"]
@@ -17,7 +19,8 @@ class SegmenterGuide:
         model.require_motion(scene.robot.motion)
         self.name, self._model = name, model
         with model.checking():
-            picture = full_picture(scene.blocked, range(LONGEST_SIDE + 1).index(model.record["multiple"]))
+            multiple = require_count("multiple", model.record["multiple"], least=1, most=LONGEST_SIDE)
+        picture = full_picture(scene.blocked, multiple)
         self._free, self._scale = picture.as_input(), int(picture.scale)
 
     def propose(self, query: Query) -> Proposal:

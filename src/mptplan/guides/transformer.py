@@ -1,7 +1,7 @@
 """The learned guide: a Motion Planning Transformer proposes the region, and a car's headings in it."""
 
 import functools
-from os import PathLike
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 from mptplan.guides import features
 from mptplan.guides.features import GOAL_CHANNEL, LINKS, NEIGHBOURS, OWN, START_CHANNEL, View
 from mptplan.guides.model import Floats, load_model
-from mptplan.guides.proposal import Proposal, Query
+from mptplan.guides.model_file import ModelSource
+from mptplan.guides.proposal import Proposal
 from mptplan.jit import kernel
 from mptplan.maps import Map
+from mptplan.query import Query
 from mptplan.roadmap.pyramid import Roadmap
+from mptplan.roadmap.tiles import TILE
 from mptplan.robot import Robot
 from mptplan.scene import Scene
 
@@ -27,7 +30,7 @@ KEPT_VIEWS = 16
 class TransformerGuide:
     name = "mpt"
 
-    def __init__(self, scene: Scene, model: str | PathLike[str] | None = None) -> None:
+    def __init__(self, scene: Scene, model: ModelSource | None = None) -> None:
         self._model = load_model(model)
         self._model.file.require_motion(scene.robot.motion)
         self._draw = functools.lru_cache(KEPT_VIEWS)(functools.partial(_draw, scene.roadmap))
@@ -37,7 +40,7 @@ class TransformerGuide:
         scene, start_piece, goal_piece = query.scene, query.start_entry[0], query.goal_entry[0]
         piece = start_piece if start_piece >= 0 else goal_piece
         if piece < 0:
-            return Proposal(np.zeros((1, 1), np.float32))
+            return Proposal(np.zeros((1, 1), np.float32), TILE)
         view, blank = self._draw(scene.roadmap.components[0].item(piece))
         start = features.pixel_of(scene.roadmap, view, start_piece, query.start)
         goal = features.pixel_of(scene.roadmap, view, goal_piece, query.goal)
@@ -45,14 +48,14 @@ class TransformerGuide:
         image[START_CHANNEL].flat[start] = image[GOAL_CHANNEL].flat[goal] = 1
         vector = features.describe_query(view, scene.robot, scene.world.resolution, query.start, query.goal)
 
-        probability, heading, odds = self._deliberate(view, image, vector, start, goal)
+        probability, heading, odds = self._deliberate(view, image, vector, start, goal, query.is_over)
         anchors = np.empty_like(probability)
         _spread(view.tiles, view.lodgers, probability, odds, anchors)
         headings = None if scene.robot.motion == "holonomic" else heading.transpose(1, 2, 0).copy()
         return Proposal(anchors, view.tile, view.row, view.col, headings)
 
     def _deliberate(
-        self, view: View, image: Floats, vector: Floats, start: int, goal: int
+        self, view: View, image: Floats, vector: Floats, start: int, goal: int, is_over: Callable[[], bool]
     ) -> tuple[Floats, Floats, float]:
         """Run passes until the network is sure. Return its answer, and the factor for the answer's odds."""
         stack, unsure = np.empty(image[0].size, np.int32), []
@@ -60,6 +63,8 @@ class TransformerGuide:
             if _joins(view.tiles, probability >= SURE, start, goal, stack):
                 return probability, heading, SURE_ODDS
             unsure.append(probability)
+            if is_over():
+                break
         # It wavers between routes, so keep every one that its later passes considered.
         return np.max(unsure[len(unsure) // 2 :], axis=0), heading, UNSURE_ODDS
 

@@ -1,18 +1,20 @@
 """Checkpoints: safetensors files with a versioned record. Loading one runs no code."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from mptplan.errors import InputError
-from mptplan.files import replacing
 from mptplan.learning.presets.choice import Custom, build
 from mptplan.learning.presets.trainee import Trainee
 from mptplan.learning.settings import Architecture, Settings
-from mptplan.records import RECORD_KEY, read_record, write_record
+from mptplan.support.files import replacing
+from mptplan.support.records import RECORD_KEY, read_record, write_record
 
 KIND, VERSION = "checkpoint", 1
 NETWORK_PREFIX = "network."
@@ -35,6 +37,12 @@ def checkpoint_path(model: Path) -> Path:
     return model.with_suffix(".safetensors")
 
 
+def is_unfinished(path: Path) -> bool:
+    with suppress(OSError, safetensors.SafetensorError), safetensors.safe_open(path, "pt") as stored:
+        return not all(name.startswith(NETWORK_PREFIX) for name in stored.keys())  # noqa: SIM118
+    return False
+
+
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     tensors = checkpoint.network.state_dict(prefix=NETWORK_PREFIX) | checkpoint.optimiser
     record = write_record(
@@ -53,6 +61,10 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 def load_checkpoint(path: Path, custom: Custom | None = None) -> Checkpoint:
     remedy = "give a .safetensors file that 'mptplan train' wrote"
+    if not path.exists():
+        raise InputError(
+            f"cannot read the checkpoint {path}: it does not exist, and a model needs it to train on"
+        )
     try:
         with safetensors.safe_open(path, "pt") as stored:
             record = read_record((stored.metadata() or {}).get(RECORD_KEY), KIND, VERSION, path, remedy)
@@ -62,7 +74,12 @@ def load_checkpoint(path: Path, custom: Custom | None = None) -> Checkpoint:
     names = [name for name in tensors if name.startswith(NETWORK_PREFIX)]
     weights = {name.removeprefix(NETWORK_PREFIX): tensors.pop(name) for name in names}
     try:
-        network = build(Architecture(**record["architecture"]), custom)
+        architecture = Architecture(**record["architecture"])
+        if architecture.preset == "compact":
+            # Its record sets its size, which must match the file's before any memory goes to it.
+            with torch.device("meta"):
+                build(architecture).load_state_dict(weights, assign=True)
+        network = build(architecture, custom)
         network.load_state_dict(weights)
         motions, settings = list(record["motions"]), Settings(**record["settings"])
         return Checkpoint(network, motions, settings, int(record["step"]), float(record["seconds"]), tensors)

@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.errors import InputError, require_choice
-from mptplan.files import replacing
 from mptplan.maps import Map
-from mptplan.records import RECORD_KEY, read_record, write_record
 from mptplan.robot import MOTIONS, Robot
+from mptplan.support.files import replacing
+from mptplan.support.records import RECORD_KEY, read_record, write_record
 
 KIND, VERSION = "data set shard", 1
-REMEDY = "delete it and run the same 'mptplan generate' again"
+REMEDY = "restore it or, if it was generated, delete it and run the same 'mptplan generate' again"
+# Fifty maps of 10,000 x 10,000 cells take 625 MB.
+LARGEST_UNPACKED = 2**30
 # A damaged archive can also claim an unknown compression or a password, each a RuntimeError.
 DAMAGE = OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error
 
@@ -43,11 +45,6 @@ def find_shards(folder: Path) -> list[Path]:
     if not shards:
         raise InputError(f"{folder} holds no data set; make one with 'mptplan generate {folder}'")
     return shards
-
-
-def write_shard(path: Path, maps: Sequence[Demonstrations], recipe: object = None) -> None:
-    """Store `maps`, along with any JSON value that says how they were made."""
-    store_shard(path, pack_shard(maps, recipe))
 
 
 def store_shard(path: Path, contents: bytes) -> None:
@@ -106,6 +103,8 @@ def read_shard(path: Path) -> list[Demonstrations]:
             world, robot = Map.from_array(blocked, entry["resolution"]), Robot(**entry["robot"])
             maps.append(Demonstrations(world, robot, ends[:count], paths[: len(ends[:count])]))
             ends, paths = ends[count:], paths[count:]
+        if len(cells) or len(ends):
+            raise ValueError("it holds more than its record lists")
         return maps
 
 
@@ -113,6 +112,8 @@ def read_shard(path: Path) -> list[Demonstrations]:
 def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_UNPACKED:
+                raise ValueError(f"it unpacks to more than {LARGEST_UNPACKED >> 20} MB")
             text = stored[RECORD_KEY].tobytes() if RECORD_KEY in stored else None
             yield read_record(text, KIND, VERSION, path, REMEDY), stored
     except InputError:

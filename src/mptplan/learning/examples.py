@@ -18,7 +18,7 @@ from mptplan.motion.segments import DISTANCE, TURN, YAW, Pose, X, Y, advance
 from mptplan.roadmap.tiles import Indices, Pieces, piece_at
 from mptplan.robot import CARS
 from mptplan.scene import Scene
-from mptplan.workers import spread
+from mptplan.support.workers import spread
 
 FIELD_SCALE, UNREACHED = 16, np.iinfo(np.int16).max
 HEADING_STEPS = 255

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.ends import settle_ends
+from mptplan.ends.settle import settle_ends
 from mptplan.learning.dataset import Demonstrations
 from mptplan.motion.sampling import merge_segments
 from mptplan.motion.segments import DISTANCE, Path
@@ -16,7 +16,8 @@ from mptplan.robot import CARS
 from mptplan.scene import Scene
 from mptplan.search.algorithms import ALGORITHMS, graph_search_for
 from mptplan.search.dice import new_dice
-from mptplan.search.task import Task, path_through
+from mptplan.search.task import Task
+from mptplan.space import path_through
 from mptplan.status import Status
 
 # Queries share their ends, so that training computes few distance fields for many paths.

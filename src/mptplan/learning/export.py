@@ -8,15 +8,20 @@ from pathlib import Path
 import onnx
 import torch
 
-from mptplan.files import replacing
 from mptplan.guides.model_file import KIND, VERSION
 from mptplan.learning.checkpoint import Checkpoint
-from mptplan.records import RECORD_KEY, write_record
+from mptplan.support.files import replacing
+from mptplan.support.records import RECORD_KEY, write_record
 
 OPSET = 18
 
 
 def export(checkpoint: Checkpoint, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(exported(checkpoint))
+
+
+def exported(checkpoint: Checkpoint) -> bytes:
     network = copy.deepcopy(checkpoint.network).cpu().eval()
     signature = network.signature(checkpoint.settings)
     # The exporter warns of its own internals, which a user can do nothing about.
@@ -34,13 +39,12 @@ def export(checkpoint: Checkpoint, path: Path) -> None:
             verbose=False,
         )
     assert program is not None
-    exported = program.model_proto
+    model = program.model_proto
     # The exporter's notes hold stack traces, and so the paths of the machine that trained the model.
-    graph = exported.graph
+    graph = model.graph
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del item.metadata_props[:]
     described = {name: getattr(network.architecture, name) for name in ("preset", "position_codes")}
     record = write_record(KIND, VERSION, motions=checkpoint.motions, **described, **signature.record)
-    onnx.helper.set_model_props(exported, {RECORD_KEY: record})
-    with replacing(path) as draft:
-        draft.write_bytes(exported.SerializeToString())
+    onnx.helper.set_model_props(model, {RECORD_KEY: record})
+    return model.SerializeToString()

@@ -11,19 +11,18 @@ import numpy as np
 
 from mptplan import worlds
 from mptplan.errors import InputError, require_choice, require_count
-from mptplan.files import make_folder
 from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
 from mptplan.learning.experts import demonstrate
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
-from mptplan.workers import spread
+from mptplan.support.files import make_folder
+from mptplan.support.workers import spread
+from mptplan.worlds.paper import PAPER_SIDE, RESOLUTION, SMALLEST_MAZE
 
-RESOLUTION = 0.05
 MAPS_PER_SHARD = 50
 MOST_MAPS, MOST_QUERIES, SMALLEST_SIDE = 5_000_000, 10_000, 64
-PAPER_SIDE, SMALLEST_PAPER_SIDE = 480, 135
 PAPER_WORLDS = {"paper-forest": worlds.paper_forest, "paper-maze": worlds.paper_maze}
 WORLDS = worlds.WORLDS | PAPER_WORLDS
 # Each world's share of the mix. The harder a kind is to learn, the more of it there is.
@@ -47,11 +46,6 @@ class Source(Protocol):
     def demonstrations(self, number: int) -> Demonstrations: ...
 
 
-def require_queries(queries: int) -> None:
-    if require_count("queries", queries, least=1) > MOST_QUERIES:
-        raise InputError(f"queries is {queries}; give at most {MOST_QUERIES:,} a map")
-
-
 @dataclass(frozen=True)
 class Recipe:
     """Map `n` of a data set depends on this and on `n` alone. None means drawn anew for each map."""
@@ -67,7 +61,11 @@ class Recipe:
             require_choice("world", name, WORLDS)
         if self.side is not None:
             require_size("each map", require_count("size", self.side, least=SMALLEST_SIDE), self.side)
-        require_queries(self.queries)
+            if "paper-maze" in self.worlds and self.side < SMALLEST_MAZE:
+                raise InputError(
+                    f"size is {self.side}; give {SMALLEST_MAZE} or more, or choose worlds without paper-maze"
+                )
+        require_count("queries", self.queries, least=1, most=MOST_QUERIES)
         require_count("seed", self.seed)
 
     def described(self) -> object:
@@ -82,8 +80,7 @@ def generate(
     folder: Path, recipe: Source, maps: int, workers: int | None = None, cluster: str | None = None
 ) -> int:
     """Write the shards that `folder` still lacks, and return how many paths they hold."""
-    if require_count("maps", maps, least=1) > MOST_MAPS:
-        raise InputError(f"maps is {maps}; give at most {MOST_MAPS:,}")
+    require_count("maps", maps, least=1, most=MOST_MAPS)
     make_folder(folder)
     shards = [range(first, min(first + MAPS_PER_SHARD, maps)) for first in range(0, maps, MAPS_PER_SHARD)]
     missing = [numbers for numbers in shards if not _is_written(folder, recipe, numbers)]
@@ -134,7 +131,7 @@ def _random_shape(rng: np.random.Generator, name: str) -> tuple[int, int]:
         (140, 400) if (size := rng.random()) < 0.1 else (400, 800) if size < 0.65 else (800, 2200)
     )
     side, stretch = _log_uniform(rng, smallest, largest), _log_uniform(rng, 0.8, 1.25)
-    least = SMALLEST_PAPER_SIDE if name in PAPER_WORLDS else SMALLEST_SIDE
+    least = SMALLEST_MAZE if name in PAPER_WORLDS else SMALLEST_SIDE
     return max(least, round(side * stretch)), max(least, round(side / stretch))
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mptplan.errors import InputError
-from mptplan.files import make_folder
-from mptplan.learning.dataset import Demonstrations, shard_path, write_shard
+from mptplan.errors import InputError, require_count
+from mptplan.learning.dataset import Demonstrations, pack_shard, shard_path, store_shard
 from mptplan.maps import Map
 from mptplan.motion.sampling import wrap_angles
 from mptplan.robot import CARS, Robot
+from mptplan.support.files import make_folder
 
 
 def write_paths(
@@ -30,8 +30,11 @@ def write_paths(
     if not is_car:
         ends[:, 0, 2], ends[:, 1, 2] = 0.0, np.nan
     shown = Demonstrations(Map.from_array(world.blocked, world.resolution), robot, ends, segments)
-    make_folder(Path(folder))
-    write_shard(shard_path(Path(folder), number), [shown])
+    shard, contents = shard_path(Path(folder), require_count("number", number)), pack_shard([shown], None)
+    if shard.exists() and shard.read_bytes() != contents:
+        raise InputError(f"{shard} holds other paths; give each map its own number, or delete that file")
+    make_folder(shard.parent)
+    store_shard(shard, contents)
 
 
 def _in_map_frame(world: Map, path: ArrayLike, is_car: bool) -> NDArray[np.float64]:

@@ -13,7 +13,7 @@ from mptplan.guides.geodesic import GeodesicGuide
 from mptplan.guides.region import Region
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.experts import path_in_metres, search_graph
-from mptplan.learning.generation import PAPER_SIDE, PAPER_WORLDS, RESOLUTION, require_queries
+from mptplan.learning.generation import MOST_QUERIES, PAPER_WORLDS
 from mptplan.maps import Map
 from mptplan.motion.segments import Path
 from mptplan.robot import CARS, Robot
@@ -21,6 +21,7 @@ from mptplan.scene import Scene
 from mptplan.search.dice import new_dice
 from mptplan.search.rrtstar import rrtstar
 from mptplan.search.task import Task
+from mptplan.worlds.paper import PAPER_CAR, PAPER_DISC, PAPER_SIDE, RESOLUTION
 
 
 class PaperSet(NamedTuple):
@@ -30,10 +31,8 @@ class PaperSet(NamedTuple):
 
 
 PAPER_SETS = {
-    "paper": PaperSet(tuple(PAPER_WORLDS), Robot(radius=0.1), 3500),
-    "paper-dubins": PaperSet(
-        ("paper-forest",), Robot(radius=0.2, motion="dubins", turning_radius=0.549), 900
-    ),
+    "paper": PaperSet(tuple(PAPER_WORLDS), PAPER_DISC, 3500),
+    "paper-dubins": PaperSet(("paper-forest",), PAPER_CAR, 900),
 }
 # The paper gives RRT* 90 s. Here it stops this near a graph search's length, and the path is tightened.
 MARGIN = 0.02
@@ -50,7 +49,7 @@ class PaperRecipe:
 
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PAPER_SETS)
-        require_queries(self.queries)
+        require_count("queries", self.queries, least=1, most=MOST_QUERIES)
         require_count("seed", self.seed)
 
     def described(self) -> object:

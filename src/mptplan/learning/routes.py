@@ -13,7 +13,7 @@ from mptplan.guides.picture import Picture
 from mptplan.learning.dataset import Demonstrations, read_shard
 from mptplan.motion.sampling import poses_along
 from mptplan.motion.segments import DISTANCE
-from mptplan.workers import spread
+from mptplan.support.workers import spread
 
 POSES = 256
 

@@ -67,8 +67,7 @@ class Settings:
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), least=1)
         for name, most in (("batch_size", LARGEST_BATCH), ("passes", MOST_PASSES)):
-            if require_count(name, getattr(self, name), least=1) > most:
-                raise InputError(f"{name} is {getattr(self, name)}; give at most {most}")
+            require_count(name, getattr(self, name), least=1, most=most)
 
     def share_done(self, step: int, seconds: float) -> float:
         return min(1.0, step / self.steps if self.steps else seconds / (60 * self.minutes))

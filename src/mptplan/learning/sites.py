@@ -1,5 +1,6 @@
 """The user's own maps as training material, and how well a model serves them."""
 
+import math
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,16 +14,19 @@ from mptplan.errors import InputError
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import Examples, examples_of
 from mptplan.learning.experts import demonstrate
+from mptplan.learning.settings import Settings
 from mptplan.maps import Map
 from mptplan.motion.segments import DISTANCE
 from mptplan.planner import Planner
 from mptplan.robot import Robot
 from mptplan.scene import Scene
 from mptplan.status import Status
-from mptplan.workers import available_cores
+from mptplan.support.threads import available_cores
 
 TEST_QUERIES, ROUND_QUERIES, MOST_ROUNDS = 500, 250, 120
 MARGIN = 0.05
+# The share of a fine-tuning run's time that may go to planning its examples.
+PLANNING_SHARE = 0.2
 # Longer than this, and the region has failed at its job even if a path lies in it.
 PATIENCE_SECONDS = 0.5
 
@@ -70,10 +74,13 @@ class Site:
             return demonstrate(self._scene, self._rng, count, pool.map)
 
 
-def gather_examples(sites: Sequence[Site], seconds: float) -> list[Examples]:
-    """Plan random queries on every site in turn, for about `seconds` or until there are plenty."""
-    deadline, examples = time.monotonic() + seconds, []
-    for _ in tqdm(range(MOST_ROUNDS), "Planning examples", unit="round"):
+def gather_examples(sites: Sequence[Site], settings: Settings) -> list[Examples]:
+    """Plan random queries on every site in turn, for a share of a timed run, or as many as its steps draw."""
+    deadline, rounds, examples = time.monotonic() + PLANNING_SHARE * 60 * settings.minutes, MOST_ROUNDS, []
+    if settings.steps:
+        drawn = settings.steps * settings.batch_size
+        deadline, rounds = math.inf, min(math.ceil(drawn / (ROUND_QUERIES * len(sites))), MOST_ROUNDS)
+    for _ in tqdm(range(rounds), "Planning examples", unit="round"):
         examples += [part for site in sites for part in site.examples()]
         if time.monotonic() > deadline:
             break

@@ -15,8 +15,14 @@ from tqdm import tqdm
 
 from mptplan.errors import InputError
 from mptplan.learning.batches import SYMMETRIES
-from mptplan.learning.checkpoint import Checkpoint, checkpoint_path, load_checkpoint, save_checkpoint
-from mptplan.learning.export import export
+from mptplan.learning.checkpoint import (
+    Checkpoint,
+    checkpoint_path,
+    is_unfinished,
+    load_checkpoint,
+    save_checkpoint,
+)
+from mptplan.learning.export import export, exported
 from mptplan.learning.learner import Learner
 from mptplan.learning.presets.choice import Custom, build
 from mptplan.learning.presets.trainee import Stock
@@ -53,6 +59,10 @@ class Run:
             raise InputError(f"the folder of {output} does not exist; make it, or choose another --output")
         self.team = Team(cuda=device != "cpu" and torch.cuda.is_available())
         self._output, self._path = output, checkpoint_path(output)
+        if origin is not None and is_unfinished(self._path):
+            raise InputError(
+                f"{self._path} holds an unfinished run; add --resume, or choose another --output"
+            )
         self._checkpoint = (
             load_checkpoint(self._path, custom)
             if origin is None
@@ -70,6 +80,11 @@ class Run:
         shelves = self.network.shelve(examples, device)
         if not shelves:
             raise InputError("there are no paths to train on; use maps on which the robot has room to move")
+        if self.settings.share_done(checkpoint.step, checkpoint.seconds) == 1:
+            logger.info("This run had finished, so it is only exported. To train it further, use --from.")
+        elif not checkpoint.step and self.network.architecture.preset == "custom":
+            # Better now than after the whole schedule.
+            exported(checkpoint)
         logger.info("Training on %s paths, on %s.", f"{sum(map(len, shelves)):,}", device.type.upper())
         if spent and not checkpoint.step:
             minutes = max(self.settings.minutes - spent / 60, self.settings.minutes / 2)

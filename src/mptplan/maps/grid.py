@@ -1,4 +1,4 @@
-"""The occupancy grid, and the one place that converts between metres and cells."""
+"""The occupancy grid, and the one place that converts poses between metres and cells."""
 
 import math
 import reprlib
@@ -51,6 +51,7 @@ class Map:
     costs: NDArray[np.uint8] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        _checked_frame(self.resolution, self.origin)
         for cells in (self.blocked, self.unknown, self.costs):
             if cells is not None:
                 cells.flags.writeable = False

@@ -8,6 +8,8 @@ from mptplan.maps import movingai, ros
 from mptplan.maps.grid import Map
 from mptplan.maps.image import Shading, read_occupancy
 
+ROS_SUFFIXES = (".yaml", ".yml")
+
 
 def load_map(path: str | PathLike[str], resolution: float | None = None) -> Map:
     """Read a ROS map (.yaml or .yml), a Moving AI map (.map), or an image.
@@ -21,7 +23,7 @@ def load_map(path: str | PathLike[str], resolution: float | None = None) -> Map:
         raise InputError(f"the map's path is a {type(path).__name__}; give a path, or use Map.from_array")
     path = Path(path)
     suffix = path.suffix.lower()
-    if suffix in (".yaml", ".yml"):
+    if suffix in ROS_SUFFIXES:
         if resolution is not None:
             raise InputError(f"{path} states its own resolution; leave out resolution {resolution!r}")
         return ros.read_map(path)
@@ -32,3 +34,8 @@ def load_map(path: str | PathLike[str], resolution: float | None = None) -> Map:
     if resolution is None:
         raise InputError(f"{path} is an image; give its resolution in metres per cell, or load its YAML file")
     return Map.from_occupancy(occupancy, resolution)
+
+
+def map_files(path: Path) -> list[Path]:
+    """Return the files that a map, which must load, is read from."""
+    return [path, ros.image_path(path)] if path.suffix.lower() in ROS_SUFFIXES else [path]

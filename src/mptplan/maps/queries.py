@@ -12,8 +12,8 @@ from mptplan.maps.grid import Map
 from mptplan.maps.movingai import read_scenario
 from mptplan.maps.text import parse_number, read_text
 
-Pose = tuple[float, ...]
-Query = tuple[Pose, Pose]
+PoseOrPoint = tuple[float, ...]
+Ends = tuple[PoseOrPoint, PoseOrPoint]
 _Row = tuple[int, list[str]]  # A line number, and the values there.
 
 _POSITIONS = ("start_x", "start_y", "goal_x", "goal_y")
@@ -23,13 +23,13 @@ _HEADING_NAME = re.compile("yaw|theta|heading|angle")
 _HEADER_ADVICE = "begin the file with a header such as start_x,start_y,start_yaw,goal_x,goal_y"
 
 
-def read_queries(path: str | PathLike[str], world: Map) -> list[Query]:
+def read_queries(path: str | PathLike[str], world: Map) -> list[Ends]:
     """Return the (start, goal) world poses in a Moving AI scenario (.scen) or a CSV file."""
     path = Path(path)
     return _read_cell_centres(path, world) if path.suffix.lower() == ".scen" else _read_table(path)
 
 
-def _read_cell_centres(path: Path, world: Map) -> list[Query]:
+def _read_cell_centres(path: Path, world: Map) -> list[Ends]:
     scenario = read_scenario(path)
     if scenario.shape != world.shape:
         raise InputError(
@@ -40,7 +40,7 @@ def _read_cell_centres(path: Path, world: Map) -> list[Query]:
     return [(tuple(start), tuple(goal)) for start, goal in zip(starts, goals, strict=True)]
 
 
-def _read_table(path: Path) -> list[Query]:
+def _read_table(path: Path) -> list[Ends]:
     columns, rows = _find_columns(path, _read_rows(path))
     if not rows:
         raise InputError(f"{path} holds no queries; give one on each line")
@@ -102,7 +102,7 @@ def _parse_header(place: str, values: list[str]) -> list[str]:
     return names
 
 
-def _parse_pose(place: str, fields: dict[str, str], end: str) -> Pose:
+def _parse_pose(place: str, fields: dict[str, str], end: str) -> PoseOrPoint:
     names = [f"{end}_x", f"{end}_y"]
     if fields.get(f"{end}_yaw"):
         names.append(f"{end}_yaw")

@@ -43,6 +43,11 @@ def read_map(path: Path) -> Map:
     return Map.from_occupancy(read_occupancy(path.parent / image, shading), resolution, origin)
 
 
+def image_path(path: Path) -> Path:
+    """Return the image that a readable map's YAML file names."""
+    return path.parent / _parse_image(_read_fields(path)["image"])
+
+
 def _read_fields(path: Path) -> dict[str, Any]:
     text = read_text(path, max_megabytes=1)
     try:

@@ -5,10 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan.motion.models import STEERING_LIMIT
 from mptplan.motion.segments import DISTANCE, TURN, Path
-
-# In radians. A car whose wheelbase is not given has the one that makes this its full lock.
-STEERING_LIMIT = 0.5
 
 
 def usual_wheelbase(turning_radius: float) -> float:

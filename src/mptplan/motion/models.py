@@ -12,13 +12,15 @@ from mptplan.robot import MOTIONS, Robot
 HOLONOMIC, DIFFERENTIAL, DUBINS, REEDS_SHEPP = range(len(MOTIONS))
 # No edge has more segments than this.
 EDGE_SEGMENTS = 5
+# In radians. A car whose wheelbase is not given has the one that makes this its full lock.
+STEERING_LIMIT = 0.5
 
 
 class Motion(NamedTuple):
     """Lengths are in cells."""
 
     kind: int
-    # A car's turning radius. For a differential robot, the cost of turning a radian on the spot.
+    # A car's turning radius. For a differential robot, the cost of turning a radian.
     turning: float
     reverse_penalty: float
     cusp_penalty: float

@@ -72,7 +72,10 @@ def _steps(
 ) -> NDArray[np.intp]:
     needed = np.maximum(lengths / step, turns / angle_step)
     if not needed.sum() <= MAX_POSES:
-        raise InputError(f"step is {step!r}, which gives over {MAX_POSES:,} poses; give a larger one")
+        name, value = (
+            ("step", step) if lengths.sum() / step > needed.sum() / 2 else ("angle_step", angle_step)
+        )
+        raise InputError(f"{name} is {value!r}, which gives over {MAX_POSES:,} poses; give a larger one")
     return np.maximum(np.ceil(needed), 1).astype(np.intp)
 
 

@@ -22,7 +22,7 @@ from mptplan.proofs.stencils import Stencil, dubins_stencil, neighbour_stencil
 from mptplan.proofs.trumpet import trumpet_depth
 from mptplan.search.task import Steps, Task
 
-# By an end's `time`.
+# By an end's `direction`.
 MESSAGES = {
     1.0: "the start is boxed in: the robot has no room to turn or pass on any way from it to the goal",
     -1.0: "the goal is boxed in: the robot has no room to turn or pass on any way to it from the start",
@@ -49,17 +49,25 @@ def prove_at_once(task: Task) -> bool:
     apart = math.dist(task.query.start[:2], task.wish[:2]) - task.tolerance - 40 * space.shape.hairline
     for end in _ends(task):
         exact = not (end.tolerance or end.yaw_tolerance)
-        if exact and trumpet_depth(space.obstacles, radius, space.motion.turning, end.pose, end.time) < apart:
-            task.proof = MESSAGES[end.time]
+        if (
+            exact
+            and trumpet_depth(space.obstacles, radius, space.motion.turning, end.pose, end.direction) < apart
+        ):
+            task.proof = MESSAGES[end.direction]
             return True
     return False
 
 
 def with_proofs(task: Task, search: Steps) -> Steps:
     """Run a search and, while it has no path, the floods in turn with it. A proof ends both."""
-    if task.space.motion.kind != DUBINS and not task.space.shape.swing:
-        return search
-    return _take_turns(task, search)
+    if task.space.motion.kind == DUBINS or task.space.shape.swing or _faces_a_gap(task):
+        return _take_turns(task, search)
+    return search
+
+
+def _faces_a_gap(task: Task) -> bool:
+    query = task.query
+    return not (task.space.shape.swing or query.scene.roadmap.joins(query.start_entry, query.goal_entry))
 
 
 def _take_turns(task: Task, search: Steps) -> Steps:
@@ -81,15 +89,14 @@ def floods(task: Task) -> Steps:
     for stencil, source, window, batches in _attempts(task, start, goal):
         target = goal if source is start else start
         if (yield from is_enclosed(scene.obstacles, discs, stencil, source, target, window, batches)):
-            task.proof = MESSAGES[source.time]
+            task.proof = MESSAGES[source.direction]
             return
         yield
 
 
 def _attempts(task: Task, start: End, goal: End) -> Iterator[tuple[Stencil, End, int, int]]:
     obstacles, shape, turning = task.space.obstacles, task.space.shape, task.space.motion.turning
-    query = task.query
-    if not shape.swing and not query.scene.roadmap.joins(query.start_entry, query.goal_entry):
+    if _faces_a_gap(task):
         for end in (start, goal):
             yield neighbour_stencil(GAP_SIDE, 1), end, GAP_WINDOW, GAP_BATCHES
     if task.space.motion.kind == DUBINS:
@@ -97,7 +104,7 @@ def _attempts(task: Task, start: End, goal: End) -> Iterator[tuple[Stencil, End,
         ends = [
             end
             for end in (start, goal)
-            if not _can_roam(obstacles, shape, turning, end.pose, end.time, trail)
+            if not _can_roam(obstacles, shape, turning, end.pose, end.direction, trail)
         ]
         for sectors, batches in CAR_FLOODS:
             for end in ends:
@@ -112,7 +119,9 @@ def _attempts(task: Task, start: End, goal: End) -> Iterator[tuple[Stencil, End,
 def _ends(task: Task) -> tuple[End, End]:
     x, y, yaw = task.wish
     yaw, yaw_tolerance = (0.0, math.pi) if math.isnan(yaw) else (yaw, task.yaw_tolerance)
-    return End(task.query.start, 0.0, 0.0, 1.0), End((x, y, yaw), task.tolerance, yaw_tolerance, -1.0)
+    start = task.query.start
+    start = (*start[:2], 0.0) if math.isnan(start[2]) else start
+    return End(start, 0.0, 0.0, 1.0), End((x, y, yaw), task.tolerance, yaw_tolerance, -1.0)
 
 
 def _radius_about_origin(task: Task) -> float | None:
@@ -124,10 +133,15 @@ def _radius_about_origin(task: Task) -> float | None:
 
 @kernel
 def _can_roam(
-    obstacles: Obstacles, shape: Shape, turning: float, pose: Pose, time: float, trail: NDArray[np.float64]
+    obstacles: Obstacles,
+    shape: Shape,
+    turning: float,
+    pose: Pose,
+    direction: float,
+    trail: NDArray[np.float64],
 ) -> bool:
     """Search depth first for a long drive. A row of `trail` is a pose and the moves tried from it."""
-    depth, distance = 0, 0.5 * time * turning
+    depth, distance = 0, 0.5 * direction * turning
     trail[0, 0], trail[0, 1], trail[0, 2], trail[0, 3] = pose[0], pose[1], pose[2], 0.0
     for _ in range(ROAMING_TRIES):
         while trail[depth, 3] == 3.0:

@@ -30,7 +30,7 @@ class End(NamedTuple):
     tolerance: float
     yaw_tolerance: float
     # 1 at the start. From the goal it is -1, and moves run back in time.
-    time: float
+    direction: float
 
 
 class Flood(NamedTuple):
@@ -93,7 +93,7 @@ def _spread(
 ) -> int:
     sectors, boxes, words = flood.reached.shape
     counts, work = flood.counts, 0
-    side, half_sector = source.time * stencil.side, math.pi / sectors
+    side, half_sector = source.direction * stencil.side, math.pi / sectors
     along_x, along_y = side * math.cos(source.pose[2]), side * math.sin(source.pose[2])
     doubt = 0.71 * stencil.side
     # A path may end part of the way through a move.

@@ -17,20 +17,20 @@ ARC_STEPS = 128
 
 
 @kernel
-def trumpet_depth(obstacles: Obstacles, radius: float, turning: float, pose: Pose, time: float) -> float:
+def trumpet_depth(obstacles: Obstacles, radius: float, turning: float, pose: Pose, direction: float) -> float:
     """Return a distance from the pose that the car cannot exceed, or infinity if none is found.
 
-    `radius` is that of a disc about its origin. With a `time` of -1 the car is followed into the past.
+    `radius` is that of a disc about its origin. With a `direction` of -1 the car is followed into the past.
     """
-    left = _first_contact(obstacles, radius, turning, pose, time, 1.0)
-    right = _first_contact(obstacles, radius, turning, pose, time, -1.0) if left < math.pi else math.pi
+    left = _first_contact(obstacles, radius, turning, pose, direction, 1.0)
+    right = _first_contact(obstacles, radius, turning, pose, direction, -1.0) if left < math.pi else math.pi
     # A line between the first contacts grazes the obstacle, and one a little farther on is buried in it.
     for farther in (0.2, 0.5, 1.0, 2.0, 4.0):
         left_turn, right_turn = left + farther / turning, right + farther / turning
         if max(left_turn, right_turn) >= math.pi:
             break
-        a = advance(pose, time * turning * left_turn, left_turn)
-        b = advance(pose, time * turning * right_turn, -right_turn)
+        a = advance(pose, direction * turning * left_turn, left_turn)
+        b = advance(pose, direction * turning * right_turn, -right_turn)
         if _line_is_buried(obstacles, radius, a, b):
             return 2.0 * turning * math.sin(0.5 * max(left_turn, right_turn))
     return math.inf
@@ -38,11 +38,11 @@ def trumpet_depth(obstacles: Obstacles, radius: float, turning: float, pose: Pos
 
 @routine
 def _first_contact(
-    obstacles: Obstacles, radius: float, turning: float, pose: Pose, time: float, side: float
+    obstacles: Obstacles, radius: float, turning: float, pose: Pose, direction: float, side: float
 ) -> float:
     for step in range(1, ARC_STEPS):
         turn = math.pi * step / ARC_STEPS
-        x, y, _ = advance(pose, time * turning * turn, side * turn)
+        x, y, _ = advance(pose, direction * turning * turn, side * turn)
         if must_collide(obstacles, x, y, radius, SPACING / 2):
             return turn
     return math.pi

@@ -1,10 +1,14 @@
 """The planners by name."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from os import PathLike
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from mptplan.errors import InputError
+from mptplan.guides.choice import make_guide
+from mptplan.guides.proposal import Guide
 from mptplan.robot import CARS, Robot
 from mptplan.scene import Scene
 from mptplan.search.hybrid import hybrid_astar
@@ -12,6 +16,9 @@ from mptplan.search.rrtstar import informed_rrtstar, rrtstar
 from mptplan.search.sst import sst
 from mptplan.search.task import Steps, Task
 from mptplan.search.thetastar import thetastar
+
+if TYPE_CHECKING:
+    from mptplan.guides.model_file import ModelSource
 
 Algorithm = Callable[[Task], Steps]
 
@@ -46,11 +53,19 @@ ALGORITHMS: dict[str, Algorithm] = {
 }
 # The baselines that plan with a model of their own. Each is imported only when it is asked for.
 LEARNED = {"mpnet": "mptplan.baselines.mpnet:MPNet", "next": "mptplan.baselines.next:Next"}
+GRAPH_SEARCHES = ("auto", "thetastar", "hybrid-astar")
 ALGORITHM_NAMES = (*ALGORITHMS, *LEARNED)
 
 
-def make_algorithm(name: str, scene: Scene, model: str | PathLike[str] | None = None) -> Algorithm:
+def make_algorithm(name: str, scene: Scene, model: ModelSource | None = None) -> Algorithm:
     return resolve_name(LEARNED[name])(scene, model) if name in LEARNED else ALGORITHMS[name]
+
+
+def guide_for(name: str, guide: str | Guide, scene: Scene, model: ModelSource | None) -> Guide | None:
+    """A learned planner has a network of its own, which `model` then belongs to."""
+    if name in LEARNED:
+        guide, model = "none" if guide == "auto" else guide, None
+    return make_guide(guide, scene, model, searches_graph=name in GRAPH_SEARCHES)
 
 
 def require_suited(algorithm: str, robot: Robot) -> None:

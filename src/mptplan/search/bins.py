@@ -21,7 +21,12 @@ def new_bins(rows: int = 4096) -> Bins:
 
 def enlarged(bins: Bins) -> Generator[None, None, Bins]:
     """Return a larger table of the same entries."""
-    larger = new_bins(4 * len(bins))
+    larger = np.empty((4 * len(bins), 2), np.int64)
+    # Fresh memory is slow to touch, and the first rows to move would touch all of it.
+    for first in range(0, len(larger), REFILL_BATCH):
+        if first:
+            yield
+        larger[first : first + REFILL_BATCH] = 0
     for first in range(0, len(bins), REFILL_BATCH):
         if first:
             yield

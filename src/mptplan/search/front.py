@@ -44,7 +44,7 @@ class Lattice(NamedTuple):
 
 class Front(NamedTuple):
     # 1 for the search from the start. The one from the goal has -1, and its moves run back in time.
-    time: float
+    direction: float
     states: NDArray[np.float64]
     links: Indices
     heap: Heap
@@ -83,7 +83,9 @@ def move_cost(space: Space, front: Front, parent: int, move: tuple[float, float]
     rate = segment_rate(space.prices, start_of(front.states, parent), move[0], move[1])
     cusp = space.motion.cusp_penalty * (move[0] * front.states[parent, DISTANCE] < 0.0)
     return (
-        front.states[parent, COST] + rate * segment_cost(space.motion, front.time * move[0], move[1]) + cusp
+        front.states[parent, COST]
+        + rate * segment_cost(space.motion, front.direction * move[0], move[1])
+        + cusp
     )
 
 
@@ -117,7 +119,7 @@ def expand(space: Space, lattice: Lattice, front: Front, state: int) -> None:
     step, turn = lattice.step / (1 << depth), lattice.turn / (1 << depth)
     x, y = position(front.graph.level, front.wave, waypoint_of(front, state))
     for gear in range(1 if space.motion.kind == DUBINS else 2):
-        ahead = front.time * (1 - 2 * gear)
+        ahead = front.direction * (1 - 2 * gear)
         # Besides left, straight and right, one move turns towards the waypoint.
         aim = wrap_angle(math.atan2(ahead * (y - pose[1]), ahead * (x - pose[0])) - pose[2])
         for choice in range(4):
@@ -190,7 +192,7 @@ def _estimate(space: Space, front: Front, state: int, pose: Pose) -> float:
     node, waypoint = front.links[state, NODE], waypoint_of(front, state)
     there = position(level, wave, waypoint)
     gap = distance(here, there)
-    bearing = math.atan2(front.time * (there[1] - here[1]), front.time * (there[0] - here[0]))
+    bearing = math.atan2(front.direction * (there[1] - here[1]), front.direction * (there[0] - here[0]))
     error = abs(wrap_angle(bearing - pose[2]))
     if space.motion.kind == DIFFERENTIAL:
         turning = error

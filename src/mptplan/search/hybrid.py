@@ -5,6 +5,7 @@ and in refining its own bins (see `front.next_state`).
 """
 
 import math
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -39,16 +40,17 @@ from mptplan.search.front import (
     queue_state,
     waypoint_of,
 )
-from mptplan.search.task import Steps, Task, path_through
+from mptplan.search.task import Steps, Task
 from mptplan.search.tree import branch_to, tree_edges
-from mptplan.space import Space, can_drive, edge_cost
+from mptplan.space import Space, can_drive, edge_cost, path_through
 
 CAPACITY = 4_000_000
 BATCH = 256
 ROADMAP_BATCH = 4000
 # The heuristic's weight in each round. Later rounds run only while a target length is unmet.
 WEIGHTS = (1.2, 1.1, 1.0)
-THRESHOLD = 0.25
+# The search looks wherever the guide gives this probability or more.
+FAIR_CHANCE = 0.25
 # Expansions after which a region is doubted, and after which a path that ends within tolerance will do.
 DOUBT, NEAR_ENOUGH = 4000, 20_000
 GOAL_HEADINGS = 16
@@ -78,8 +80,9 @@ def hybrid_astar(task: Task) -> Steps:
     if not query.scene.roadmap.joins(query.start_entry, query.goal_entry):
         return
     if task.region is not None:
-        yield from _round(task, task.focus(THRESHOLD), WEIGHTS[0], DOUBT if task.explore else math.inf)
-    for weight in WEIGHTS[task.path is not None and not task.may_be_misled :]:
+        yield from _round(task, task.focus(FAIR_CHANCE), WEIGHTS[0], DOUBT if task.explore else math.inf)
+    is_settled = task.path is not None and not task.may_be_misled
+    for weight in WEIGHTS[1:] if is_settled else WEIGHTS:
         if task.satisfied and weight != WEIGHTS[0]:
             return
         yield from _round(task, EVERYWHERE if task.explore else task.focus(), weight, math.inf)
@@ -100,38 +103,30 @@ def _lattice(space: Space, focus: Focus, weight: float) -> Lattice:
     return Lattice(step, turn, step / 1.42, sectors, weight, 4.0 * step, focus)
 
 
+def _open_front(task: Task, lattice: Lattice, direction: float) -> Generator[None, None, Front]:
+    """Return the front from the start or from the goal, once its wave has come from the other end."""
+    query, roadmap, slot = task.query, task.query.scene.roadmap, int(direction < 0)
+    graph = Graph(roadmap.levels[0], roadmap.pieces, lattice.focus)
+    states, wave = scratch(_new_states, CAPACITY, slot), scratch(new_wave, len(graph.level.areas), slot)
+    front = Front(direction, *states, np.zeros(2, np.int64), new_bins(), wave, graph)
+    root, entries = (query.start, query.goal)[slot], (query.start_entry, query.goal_entry)
+    restart = True
+    while not _open(task.space, lattice, front, entries[1 - slot], entries[slot], root, restart):
+        restart = False
+        yield
+    return front
+
+
 def _round(task: Task, focus: Focus, weight: float, patience: float) -> Steps:
     """Search until no open state promises a cheaper path, or until `patience` expansions find none."""
-    space, query, roadmap = task.space, task.query, task.query.scene.roadmap
-    lattice, graph = _lattice(space, focus, weight), Graph(roadmap.levels[0], roadmap.pieces, focus)
-    fronts = [
-        Front(
-            time,
-            *scratch(_new_states, CAPACITY, slot),
-            np.zeros(2, np.int64),
-            new_bins(),
-            scratch(new_wave, len(graph.level.areas), slot),
-            graph,
-        )
-        for slot, time in enumerate((1.0, -1.0))
-    ]
-    edge = np.empty((EDGE_SEGMENTS, COLUMNS))
+    space, query, edge = task.space, task.query, np.empty((EDGE_SEGMENTS, COLUMNS))
+    lattice = _lattice(space, focus, weight)
+    fronts = [(yield from _open_front(task, lattice, 1.0)), (yield from _open_front(task, lattice, -1.0))]
     meeting = Meeting(
         np.full(1, math.inf), np.full(3, -1), edge, query.goal, task.wish, task.tolerance, task.yaw_tolerance
     )
-    for front, (source, target), root in zip(
-        fronts,
-        ((query.goal_entry, query.start_entry), (query.start_entry, query.goal_entry)),
-        (query.start, query.goal),
-        strict=True,
-    ):
-        restart = True
-        while not _open(space, lattice, front, source, target, root, restart):
-            restart = False
-            yield
     task.read_tree = lambda: np.vstack([_expanded_edges(front) for front in fronts])
     earlier_vertices, expanded, side = task.vertices, 0, 0
-    # The start's front may then still arrive after the goal's, which begins at a few poses, has run out.
     has_other_goals = task.tolerance or math.isnan(query.goal[2])
     while expanded < patience and fronts[side].counts[STATES] + BATCH * (MOST_CHILDREN + 1) < CAPACITY:
         front = fronts[side]
@@ -148,7 +143,9 @@ def _round(task: Task, focus: Focus, weight: float, patience: float) -> Steps:
         elif unmet and meeting.states.item(NEAR) >= 0:
             task.consider(_branch_path(fronts[0], meeting.states.item(NEAR)), exact=False)
             patience = min(patience, NEAR_ENOUGH)
-        if priority >= meeting.cost.item() and not (side and has_other_goals and priority == math.inf):
+        # The goal's front begins at a few poses, so the start's may reach others after that has run out.
+        is_inconclusive = front.direction < 0 and has_other_goals and priority == math.inf
+        if priority >= meeting.cost.item() and not is_inconclusive:
             break
         side = 1 - side
         yield
@@ -168,7 +165,7 @@ def _expanded_edges(front: Front) -> NDArray[np.float64]:
 def _branch_path(front: Front, state: int) -> Path:
     """Return the segments between a front's root and a state, in the order that they are driven."""
     rows = front.states[branch_to(front.links[:, PARENT], state), :COLUMNS]
-    if front.time > 0:
+    if front.direction > 0:
         return np.hstack([rows[:-1, :DISTANCE], rows[1:, DISTANCE:]])
     return rows[:0:-1] * (1, 1, 1, -1, -1)
 
@@ -212,7 +209,7 @@ def _advance(space: Space, lattice: Lattice, front: Front, other: Front, meeting
         if state < 0:
             continue
         _try_meeting(space, lattice, front, other, meeting, state)
-        if front.time > 0.0 and meeting.tolerance > 0.0 and meeting.states[NEAR] < 0:
+        if front.direction > 0.0 and meeting.tolerance > 0.0 and meeting.states[NEAR] < 0:
             _try_ending_near(space, front, meeting, state)
         expand(space, lattice, front, state)
         if unmet and meeting.states[FORWARD] >= 0:
@@ -231,7 +228,7 @@ def _try_meeting(
         < 4.0 * space.motion.turning
     )
     if near or waypoint_of(front, state) == far_end:
-        _try_edge(space, front, other, meeting, state, -1 if front.time > 0.0 else 0)
+        _try_edge(space, front, other, meeting, state, -1 if front.direction > 0.0 else 0)
     slot = find_slot(other.bins, bin_key(pose, lattice.side, lattice.sectors, int(front.links[state, DEPTH])))
     partner = other.bins[slot, 1] if other.bins[slot, 0] else -1
     # Poses in one bin are too close for a short edge, so the partner's ancestors are tried as well.
@@ -249,7 +246,7 @@ def _try_edge(space: Space, front: Front, other: Front, meeting: Meeting, state:
         start_of(other.states, partner) if partner >= 0 else meeting.goal,
     )
     cost = front.states[state, COST] + (other.states[partner, COST] if partner >= 0 else 0.0)
-    if front.time < 0.0:
+    if front.direction < 0.0:
         here, there, state, partner = there, here, partner, state
     cost += edge_cost(space, here, there, meeting.cost[0] - cost, meeting.edge)
     if cost < math.inf:

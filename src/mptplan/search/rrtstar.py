@@ -1,83 +1,61 @@
 """RRT* (Karaman and Frazzoli, 2011) and Informed RRT* (Gammell, Srinivasa and Barfoot, 2014).
 
-Both use the k nearest neighbours. The goal is no vertex: each new vertex in range tries an edge to it,
-which takes the place of goal bias and lets a goal leave its heading open.
+Both use the k nearest neighbours. Informed RRT* prunes its tree, as in Gammell, Barfoot and Srinivasa (2018).
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from mptplan.collision.sweep import pose_is_free
-from mptplan.heap import Heap, item_at, least_priority, pop, push
-from mptplan.jit import kernel, routine
-from mptplan.motion.models import EDGE_SEGMENTS, HOLONOMIC, append_edge
-from mptplan.motion.segments import COLUMNS, DISTANCE, Path, Pose, pose_along, start_of, wrap_angle
+from mptplan.heap import item_at, least_priority, pop, push
+from mptplan.jit import hot_kernel, routine
+from mptplan.motion.models import HOLONOMIC, append_edge
+from mptplan.motion.segments import DISTANCE, Path, Pose, pose_along, start_of
 from mptplan.scratch import scratch
 from mptplan.search.dice import Dice
-from mptplan.search.effort import Effort
+from mptplan.search.growth import (
+    CAPACITY,
+    LARGEST_BATCH,
+    Aim,
+    Growth,
+    best_finisher,
+    grow_paths,
+    new_growth,
+    plant,
+    prune,
+    try_goal,
+)
 from mptplan.search.sampler import Sampler, draw_pose
-from mptplan.search.task import Steps, Task, path_through
+from mptplan.search.task import Steps, Task
 from mptplan.search.tree import (
-    PARENT,
-    Tree,
     add_vertex,
-    branch_to,
     find_nearest,
     key_at,
     key_of,
     least_cost,
-    new_tree,
     rewire,
-    tree_edges,
 )
 from mptplan.space import Space, edge_cost
 
-CAPACITY = 500_000
-# The most draws between pauses, with curves and with lines.
-BATCH, LINE_BATCH = 48, 256
-# A step is at most this share of the map's diagonal, as in OMPL.
-RANGE = 0.2
+# The most draws between pauses where edges are curves, which cost far more than lines.
+CURVE_BATCH = 48
 # k is this times log n. Asymptotic optimality needs more than e (1 + 1 / d), which is at most 4.1.
 NEIGHBOURS = 6.0
-PATIENCE, WORTHWHILE = 400, 0.003
-
-
-class Growth(NamedTuple):
-    tree: Tree
-    # Per vertex, the cost of its edge to the goal. Negative marks one that only lies within tolerance.
-    last_edges: NDArray[np.float64]
-    # The count, then the list, of the vertices that have such an edge or mark.
-    finishers: NDArray[np.int64]
-    near: Heap
-    parents: Heap
-    edge: Path
-
-
-class Aim(NamedTuple):
-    wish: Pose
-    tolerance: float
-    yaw_tolerance: float
-    step: float
-
-
-def new_growth(capacity: int) -> Growth:
-    near, parents = np.empty((2, 1024), np.int64)
-    edge = np.empty((EDGE_SEGMENTS, COLUMNS))
-    return Growth(
-        new_tree(capacity), np.empty(capacity), np.empty(capacity + 1, np.int64), near, parents, edge
-    )
+# The tree is pruned whenever the best cost has fallen to this share, as in OMPL. A larger tree than this is
+# left alone, because the clock cannot be read while it is rebuilt.
+PRUNE_AT, MOST_PRUNED = 0.95, 30_000
 
 
 def rrtstar(task: Task, informed: bool = False) -> Steps:
     growth = scratch(new_growth, CAPACITY)
-    most_draws = LINE_BATCH if task.space.motion.kind == HOLONOMIC else BATCH
+    most_draws = LARGEST_BATCH if task.space.motion.kind == HOLONOMIC else CURVE_BATCH
+    pruned_at = math.inf
 
     def grow(sampler: Sampler, aim: Aim, _: float) -> tuple[int, int, float]:
+        nonlocal pruned_at
         bound = task.cost if informed and task.exact else math.inf
+        if bound < PRUNE_AT * pruned_at and 0 < growth.tree.size.item() <= MOST_PRUNED:
+            prune(growth, task)
+            pruned_at = bound
         # Batches start short, so that an easy query stops close to where it met its target.
         draws = min(32 + growth.tree.size.item() // 8, most_draws)
         return _grow(task.space, sampler, aim, growth, bound, draws, task.dice)
@@ -89,32 +67,7 @@ def informed_rrtstar(task: Task) -> Steps:
     return rrtstar(task, informed=True)
 
 
-def grow_paths(
-    task: Task, growth: Growth, grow: Callable[[Sampler, Aim, float], tuple[int, int, float]]
-) -> Steps:
-    """Grow a tree in batches, and offer each better path that it holds.
-
-    `grow` is told the cost of the tree's best path to the goal. It returns the draws that it made and the
-    `best_finisher`.
-    """
-    tree, effort, offered = growth.tree, Effort(task, PATIENCE, WORTHWHILE), (True, math.inf)
-    aim = Aim(
-        task.wish, task.tolerance, task.yaw_tolerance, RANGE * math.hypot(*task.query.scene.world.shape)
-    )
-    tree.size[0] = 0
-    task.read_tree = lambda: tree_edges(tree.poses, tree.links[: tree.size[0], PARENT])
-    while not effort.is_spent() and tree.size.item() + LINE_BATCH < CAPACITY:
-        draws, vertex, cost = grow(effort.sampler, aim, math.inf if offered[0] else offered[1])
-        effort.count(draws, tree.size.item())
-        if vertex >= 0 and (found := (growth.last_edges.item(vertex) < 0, cost)) < offered:
-            offered, poses = found, tree.poses[branch_to(tree.links[:, PARENT], vertex)]
-            path = path_through(task.space, poses if found[0] else np.vstack([poses, task.query.goal]))
-            if path is not None:
-                yield from task.offer(path, exact=not found[0])
-        yield
-
-
-@kernel
+@hot_kernel
 def _grow(
     space: Space,
     sampler: Sampler,
@@ -149,13 +102,6 @@ def _grow(
 
 
 @routine
-def plant(space: Space, sampler: Sampler, aim: Aim, growth: Growth) -> None:
-    growth.tree.size[0] = growth.finishers[0] = 0
-    root = add_vertex(growth.tree, sampler.start, space.motion.turning, -1, 0.0)
-    try_goal(space, sampler.goal, aim, growth, root)
-
-
-@routine
 def insert(space: Space, goal: Pose, aim: Aim, growth: Growth, pose: Pose, parent: int, cost: float) -> None:
     """Add a pose under `parent`, through which it has `cost`, or under a better one. Then rewire."""
     tree, turning = growth.tree, space.motion.turning
@@ -166,19 +112,6 @@ def insert(space: Space, goal: Pose, aim: Aim, growth: Growth, pose: Pose, paren
         vertex = add_vertex(tree, pose, turning, parent, cost)
         _rewire_neighbours(space, growth, vertex)
         try_goal(space, goal, aim, growth, vertex)
-
-
-@routine
-def best_finisher(growth: Growth) -> tuple[int, float]:
-    """Return the last vertex and the cost of the best path, or -1 and infinity."""
-    tree = growth.tree
-    best, best_rank = -1, (True, math.inf)
-    for index in range(1, growth.finishers[0] + 1):
-        vertex = growth.finishers[index]
-        rank = growth.last_edges[vertex] < 0.0, tree.costs[vertex] + max(growth.last_edges[vertex], 0.0)
-        if rank < best_rank:
-            best, best_rank = vertex, rank
-    return best, best_rank[1]
 
 
 @routine
@@ -221,17 +154,3 @@ def _rewire_neighbours(space: Space, growth: Growth, vertex: int) -> None:
         edge = edge_cost(space, pose, start_of(tree.poses, other), limit, growth.edge)
         if edge < math.inf:
             rewire(tree, other, vertex, tree.costs[vertex] + edge)
-
-
-@routine
-def try_goal(space: Space, goal: Pose, aim: Aim, growth: Growth, vertex: int) -> None:
-    pose = start_of(growth.tree.poses, vertex)
-    edge = edge_cost(space, pose, goal, aim.step + 7.0 * space.motion.turning, growth.edge)
-    if edge == math.inf:
-        turned = space.motion.kind != HOLONOMIC and abs(wrap_angle(pose[2] - aim.wish[2])) > aim.yaw_tolerance
-        if turned or math.hypot(pose[0] - aim.wish[0], pose[1] - aim.wish[1]) >= aim.tolerance:
-            return
-        edge = -1.0
-    growth.last_edges[vertex] = edge
-    growth.finishers[0] += 1
-    growth.finishers[growth.finishers[0]] = vertex

@@ -17,14 +17,18 @@ from mptplan.space import Space
 
 # The share of draws that ignore the region, so that a wrong one only delays a path.
 EXPLORING = 0.1
+# The share of the others that keep to the region's spine: its likeliest anchors that still join both ends.
+# The paper draws evenly, but most of a region is there only in case the likeliest route is wrong.
+ON_SPINE = 2 / 3
 # A draw that keeps failing gives up, so that a kernel always returns to the clock.
 MOST_REJECTIONS = 32
 
 
 class Sampler(NamedTuple):
     focus: Focus
-    # The flat indices of the anchors to draw from.
+    # The flat indices of the anchors to draw from, and how many of the first are the spine.
     anchors: NDArray[np.intp]
+    spine: int
     # The share of draws from the whole map.
     anywhere: float
     start: Pose
@@ -32,10 +36,14 @@ class Sampler(NamedTuple):
 
 
 def new_sampler(task: Task, exploring: float = EXPLORING) -> Sampler:
-    focus = task.focus()
+    focus, query = task.focus(), task.query
+    if task.region is None or focus.threshold == 0.0:
+        return Sampler(focus, np.empty(0, np.intp), 0, 1.0, query.start, query.goal)
     anchors = np.flatnonzero(focus.probability >= focus.threshold)
-    anywhere = 1.0 if focus.threshold == 0.0 else exploring if task.explore else 0.0
-    return Sampler(focus, anchors, anywhere, task.query.start, task.query.goal)
+    on_spine = focus.probability.ravel()[anchors] >= task.region.joining_threshold(query, highest=1.0)
+    spine, anywhere = anchors[on_spine], exploring if task.explore else 0.0
+    anchors = np.concatenate([spine, anchors[~on_spine]])
+    return Sampler(focus, anchors, len(spine), anywhere, query.start, query.goal)
 
 
 @routine
@@ -45,9 +53,8 @@ def draw_pose(space: Space, sampler: Sampler, bound: float, dice: Dice) -> Pose:
     for _ in range(MOST_REJECTIONS):
         guided = uniform(dice) >= sampler.anywhere
         if guided:
-            row, col = divmod(
-                sampler.anchors[int(uniform(dice) * len(sampler.anchors))], focus.probability.shape[1]
-            )
+            count = sampler.spine if uniform(dice) < ON_SPINE else len(sampler.anchors)
+            row, col = divmod(sampler.anchors[int(uniform(dice) * count)], focus.probability.shape[1])
             x, y = (
                 focus.col + (col + uniform(dice)) * focus.patch,
                 focus.row + (row + uniform(dice)) * focus.patch,

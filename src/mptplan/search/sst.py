@@ -19,8 +19,7 @@ from numpy.typing import NDArray
 
 from mptplan.heap import Heap, item_at
 from mptplan.jit import kernel, routine
-from mptplan.motion.controls import STEERING_LIMIT
-from mptplan.motion.models import DUBINS
+from mptplan.motion.models import DUBINS, STEERING_LIMIT
 from mptplan.motion.segments import COLUMNS, DISTANCE, TURN, Pose, advance, start_of, wrap_angle
 from mptplan.roadmap.tiles import Indices
 from mptplan.scratch import scratch

@@ -3,28 +3,24 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.guides.proposal import Query
 from mptplan.guides.region import THRESHOLD, Region
-from mptplan.motion.models import EDGE_SEGMENTS, HOLONOMIC
-from mptplan.motion.segments import COLUMNS, Path, Pose
+from mptplan.motion.segments import Path, Pose
+from mptplan.query import Query
 from mptplan.roadmap.focus import EVERYWHERE, Focus
 from mptplan.search.dice import Dice
-from mptplan.search.tighten import PIECE, tighten_piece
-from mptplan.space import Space, join_poses, measure_path
+from mptplan.search.tighten import ever_tighter
+from mptplan.space import Space, measure_path
 
 # A planner yields whenever the clock may be read, at least every few milliseconds.
 Steps = Iterator[None]
 
 # A path that costs this many times the straight line is a detour.
 DETOUR = 1.1
-# Tightening stops once a round, or for curves two in a row, gains less than this share of the cost.
-SETTLED = 0.002
-# With prices a round takes longer, and sampling them gives gains of this size that are only noise.
-SETTLED_WITH_PRICES = 0.005
 
 
 @dataclass(slots=True)
@@ -94,33 +90,10 @@ class Task:
 
     def versions(self, space: Space, path: Path) -> Iterator[tuple[Path, float, float]]:
         """Yield a path with its cost and length and then, if tightening is on, ever cheaper ones."""
-        cost, length = measure_path(space, path)
-        yield path, cost, length
-        # Pulling corners is thorough. Random tries can have an unlucky round.
-        patience = idle = 1 if space.motion.kind == HOLONOMIC and not space.prices.size else 2
-        settled = SETTLED_WITH_PRICES if space.prices.size else SETTLED
-        while self.tighten and idle and len(path):
-            least_gain, before, pieces = 0.25 * settled * cost / len(path), cost, []
-            for first in range(0, len(path), PIECE):
-                if first:
-                    yield path, cost, length
-                open_end = math.isnan(self.wish[2]) and first + PIECE >= len(path)
-                pieces.append(
-                    tighten_piece(space, path[first : first + PIECE], open_end, least_gain, self.dice)
-                )
-            path = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-            cost, length = measure_path(space, path)
-            yield path, cost, length
-            idle = patience if before - cost > settled * cost else idle - 1
+        versions = ever_tighter(space, path, math.isnan(self.wish[2]), self.dice)
+        return versions if self.tighten else islice(versions, 1)
 
     def _keep_best(self, path: Path, cost: float, length: float, exact: bool) -> None:
         """Reaching the goal comes before cost."""
         if self.path is None or (not exact, cost) < (not self.exact, self.cost):
             self.path, self.exact, self.cost, self.length = path, exact, cost, length
-
-
-def path_through(space: Space, poses: NDArray[np.float64]) -> Path | None:
-    """Return the edges that join poses, of which the first is free; None if one is blocked."""
-    path = np.empty((EDGE_SEGMENTS * len(poses), COLUMNS))
-    count = join_poses(space, np.ascontiguousarray(poses, np.float64), path)
-    return path[:count] if count >= 0 else None

@@ -6,10 +6,11 @@ from mptplan.motion.models import HOLONOMIC, SLIDING
 from mptplan.motion.segments import YAW
 from mptplan.roadmap.focus import EVERYWHERE, Focus
 from mptplan.roadmap.route import Route, RouteSearch, find_route, refine_route
-from mptplan.search.task import Steps, Task, path_through
+from mptplan.search.task import Steps, Task
+from mptplan.space import path_through
 
 # Graph search is so cheap that it looks wherever the guide sees a fair chance.
-THRESHOLD = 0.1
+FAIR_CHANCE = 0.1
 # With fewer cells of path than this for each snag, the tiles were too coarse to be trusted.
 CLUTTERED = 60
 PRICED_EFFORT, FINE_EFFORT = 2, 4
@@ -20,7 +21,7 @@ def thetastar(task: Task) -> Steps:
     query, roadmap = task.query, task.query.scene.roadmap
     if not roadmap.joins(query.start_entry, query.goal_entry):
         return
-    focus, effort = task.focus(THRESHOLD), PRICED_EFFORT if task.space.prices.size else 1
+    focus, effort = task.focus(FAIR_CHANCE), PRICED_EFFORT if task.space.prices.size else 1
     route = yield from _find(task, focus, effort)
     yield from _offer(task, route)
     if task.may_be_misled:

@@ -4,6 +4,7 @@ A place on a path is a segment's index plus a share of that segment.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from mptplan.motion.segments import (
 )
 from mptplan.scratch import scratch
 from mptplan.search.dice import Dice, bell, log_uniform, uniform
-from mptplan.space import Space, can_follow, stretch_cost
+from mptplan.space import Space, can_follow, measure_path, stretch_cost
 
 # Longer paths are tightened in pieces, which keeps each call short and the whole linear in time.
 PIECE = 192
@@ -34,41 +35,69 @@ TRIES = 6
 LINE_SCALE = 8.0
 # Ends the bisection beside an arc, whose blocked chord promises a gain at any share.
 MOST_HALVINGS = 30
+# Tightening stops once a round, or for curves two in a row, gains less than this share of the cost.
+SETTLED = 0.002
+# With prices a round takes longer, and sampling them gives gains of this size that are only noise.
+SETTLED_WITH_PRICES = 0.005
 STRAIGHT = (math.nan, math.nan, math.nan)
 
 
-class Bench(NamedTuple):
+class Workspace(NamedTuple):
     path: Path
     # A change under trial, and the best one so far.
     draft: Path
     kept: Path
 
 
-def _new_bench(size: int) -> Bench:
-    return Bench(*(np.empty((rows, COLUMNS)) for rows in (size, DRAFT_SEGMENTS, DRAFT_SEGMENTS)))
+def _new_workspace(size: int) -> Workspace:
+    return Workspace(*(np.empty((rows, COLUMNS)) for rows in (size, DRAFT_SEGMENTS, DRAFT_SEGMENTS)))
 
 
-def tighten_piece(space: Space, piece: Path, any_heading: bool, least_gain: float, dice: Dice) -> Path:
+def ever_tighter(
+    space: Space, path: Path, any_heading: bool, dice: Dice
+) -> Iterator[tuple[Path, float, float]]:
+    """Yield the best path so far, with its cost and length, at first and after each short spell of work."""
+    cost, length = measure_path(space, path)
+    yield path, cost, length
+    # Pulling corners is thorough. Random tries can have an unlucky round.
+    patience = idle = 1 if space.motion.kind == HOLONOMIC and not space.prices.size else 2
+    settled = SETTLED_WITH_PRICES if space.prices.size else SETTLED
+    while idle and len(path):
+        least_gain, before, pieces = 0.25 * settled * cost / len(path), cost, []
+        for first in range(0, len(path), PIECE):
+            if first:
+                yield path, cost, length
+            open_end = any_heading and first + PIECE >= len(path)
+            pieces.append(_tighten_piece(space, path[first : first + PIECE], open_end, least_gain, dice))
+        path = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        cost, length = measure_path(space, path)
+        yield path, cost, length
+        idle = patience if before - cost > settled * cost else idle - 1
+
+
+def _tighten_piece(space: Space, piece: Path, any_heading: bool, least_gain: float, dice: Dice) -> Path:
     """Return a piece after one round. It keeps its end poses, apart from the last yaw if `any_heading`."""
-    bench = scratch(_new_bench, 4 * PIECE)
-    bench.path[: len(piece)] = piece
-    return bench.path[: _tighten(space, bench, len(piece), any_heading, least_gain, dice)].copy()
+    work = scratch(_new_workspace, 4 * PIECE)
+    work.path[: len(piece)] = piece
+    return work.path[: _tighten(space, work, len(piece), any_heading, least_gain, dice)].copy()
 
 
 @hot_kernel
-def _tighten(space: Space, bench: Bench, count: int, any_heading: bool, least_gain: float, dice: Dice) -> int:
+def _tighten(
+    space: Space, work: Workspace, count: int, any_heading: bool, least_gain: float, dice: Dice
+) -> int:
     if space.motion.kind == HOLONOMIC:
-        count = _pull_corners(space, bench, count, least_gain)
+        count = _pull_corners(space, work, count, least_gain)
         # Where all cells cost the same, only a straighter path is a cheaper one.
         if space.prices.size == 0:
             return count
-    return _jiggle(space, bench, count, any_heading, least_gain, dice)
+    return _jiggle(space, work, count, any_heading, least_gain, dice)
 
 
 @routine
-def _pull_corners(space: Space, bench: Bench, count: int, least_gain: float) -> int:
+def _pull_corners(space: Space, work: Workspace, count: int, least_gain: float) -> int:
     """Drop each corner or else slide it ahead, slide it back and cut it off, each as far as is free."""
-    path, corner = bench.path, 1
+    path, corner = work.path, 1
     while corner < count < len(path) - DRAFT_SEGMENTS:
         before = count
         for move in range(3):
@@ -83,7 +112,7 @@ def _pull_corners(space: Space, bench: Bench, count: int, least_gain: float) -> 
                 # Dropping a corner is worth it for no gain at all.
                 needed = -1e-9 if share == 1.0 else low_gain + least_gain
                 gain, drafted = _draft(
-                    space, bench, count, corner - back, corner + ahead, STRAIGHT, False, needed
+                    space, work, count, corner - back, corner + ahead, STRAIGHT, False, needed
                 )
                 if gain <= needed:
                     break
@@ -92,12 +121,12 @@ def _pull_corners(space: Space, bench: Bench, count: int, least_gain: float) -> 
                 else:
                     low, low_gain, first, last, size = share, gain, corner - back, corner + ahead, drafted
                     for row in range(size):
-                        copy_segment(bench.draft, row, bench.kept, row)
+                        copy_segment(work.draft, row, work.kept, row)
                     if share == 1.0:
                         break
                 share = 0.5 * (low + high)
             if size >= 0:
-                count = _splice(path, count, first, last, bench.kept, size)
+                count = _splice(path, count, first, last, work.kept, size)
             if count < before:
                 break
         corner = max(corner + 1 + count - before if count >= before else corner - 1, 1)
@@ -105,9 +134,11 @@ def _pull_corners(space: Space, bench: Bench, count: int, least_gain: float) -> 
 
 
 @routine
-def _jiggle(space: Space, bench: Bench, count: int, any_heading: bool, least_gain: float, dice: Dice) -> int:
+def _jiggle(
+    space: Space, work: Workspace, count: int, any_heading: bool, least_gain: float, dice: Dice
+) -> int:
     """Try random shortcuts, half of them through a nudged pose of the path."""
-    path = bench.path
+    path = work.path
     total = stretch_cost(space, path, 0, count, 0.0, 0.0)
     scale = LINE_SCALE if space.motion.kind == HOLONOMIC else space.motion.turning
     for _ in range(TRIES * (count + 4)):
@@ -127,9 +158,9 @@ def _jiggle(space: Space, bench: Bench, count: int, any_heading: bool, least_gai
             nudge = log_uniform(dice, 0.02, 0.3)
             reach = nudge * min(span, 2.0 * scale)
             via = x + reach * bell(dice), y + reach * bell(dice), yaw + nudge * bell(dice)
-        size = _draft(space, bench, count, first, last, via, any_heading, least_gain)[1]
+        size = _draft(space, work, count, first, last, via, any_heading, least_gain)[1]
         if size >= 0:
-            count = _splice(path, count, first, last, bench.draft, size)
+            count = _splice(path, count, first, last, work.draft, size)
     return count
 
 
@@ -158,7 +189,7 @@ def _pose_at(path: Path, count: int, place: float) -> Pose:
 @large_routine
 def _draft(
     space: Space,
-    bench: Bench,
+    work: Workspace,
     count: int,
     first: float,
     last: float,
@@ -170,7 +201,7 @@ def _draft(
 
     Return the gain, and the draft's size; that is -1 if it gains no more than is needed, or is blocked.
     """
-    path, draft, low, high = bench.path, bench.draft, int(first), math.ceil(last)
+    path, draft, low, high = work.path, work.draft, int(first), math.ceil(last)
     if low >= high:
         return -math.inf, -1
     head, tail = first - low, high - last

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.heap import Heap, least_priority, pop, push
-from mptplan.jit import routine
+from mptplan.jit import hot_kernel, routine
 from mptplan.motion.models import DUBINS, Motion
-from mptplan.motion.segments import Pose
+from mptplan.motion.segments import Pose, start_of
 from mptplan.roadmap.tiles import Indices
 
 PARENT, FIRST_CHILD, NEXT_SIBLING, LOW, HIGH = range(5)
@@ -135,6 +135,24 @@ def rewire(tree: Tree, vertex: int, parent: int, cost: float) -> None:
         if node == vertex:
             return
         node = links[node, NEXT_SIBLING]
+
+
+@hot_kernel
+def keep_branches(tree: Tree, turning: float, kept: NDArray[np.bool_], numbers: NDArray[np.int64]) -> None:
+    """Add the ancestors of the `kept` vertices to them, drop all others, and give each its new number."""
+    for vertex in range(len(kept)):
+        while kept[vertex] and tree.links[vertex, PARENT] >= 0 and not kept[tree.links[vertex, PARENT]]:
+            vertex = tree.links[vertex, PARENT]
+            kept[vertex] = True
+    tree.size[0] = 0
+    for vertex in range(len(kept)):
+        if kept[vertex]:
+            parent = tree.links[vertex, PARENT]
+            numbers[vertex] = add_vertex(tree, start_of(tree.poses, vertex), turning, -1, tree.costs[vertex])
+            tree.links[numbers[vertex], PARENT] = parent
+    # Rewiring leaves parents after their children, so families are joined once all have moved.
+    for vertex in range(1, tree.size[0]):
+        _adopt(tree, numbers[tree.links[vertex, PARENT]], vertex)
 
 
 @routine

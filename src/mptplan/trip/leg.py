@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptplan.ends import settle_ends
+from mptplan.ends.settle import settle_ends
 from mptplan.guides.proposal import Guide
 from mptplan.guides.region import Region
 from mptplan.motion.models import EDGE_SEGMENTS
@@ -38,7 +38,9 @@ class Method(NamedTuple):
 
 def plan_leg(method: Method, request: Request, start: Pose, wish: Pose) -> Task | Status:
     """Return the finished task, which may lack a path, or the quick answer that made one needless."""
-    query = settle_ends(method.scene, start, wish, request.tolerance, request.yaw_tolerance)
+    query = settle_ends(
+        method.scene, start, wish, request.tolerance, request.yaw_tolerance, request.is_overdue
+    )
     if isinstance(query, Status):
         return query
     task = Task(
@@ -79,6 +81,7 @@ def _search(method: Method, request: Request, task: Task, direct: Path | None) -
         )
         if not task.explore:
             task.space, direct = task.space._replace(fence=task.region.fence), None
+            task.region.confines = True
         began = perf_counter()
     # The previous route comes first, so that it is in hand if the clock ends the search.
     kept = None
@@ -91,11 +94,16 @@ def _search(method: Method, request: Request, task: Task, direct: Path | None) -
     _run(request, task, with_proofs(task, method.search(task)))
     if direct is not None:
         task.consider(direct)
-    if kept is not None and not (task.exact and task.cost < CLEARLY_BETTER * kept.cost):
+    if kept is not None and not _replaces(task, kept):
         task.path, task.exact, task.cost, task.length = kept.path, True, kept.cost, kept.length
     request.vertices += task.vertices
     request.guide_seconds += began - asked
     request.search_seconds += perf_counter() - began
+
+
+def _replaces(task: Task, kept: Task) -> bool:
+    meets_target = task.satisfied and not kept.satisfied
+    return task.exact and (meets_target or task.cost < CLEARLY_BETTER * kept.cost)
 
 
 def _run(request: Request, task: Task, steps: Steps) -> None:

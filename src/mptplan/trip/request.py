@@ -14,7 +14,7 @@ from mptplan.search.dice import Dice
 
 Coordinates = Sequence[float] | np.ndarray
 
-# Seconds past the deadline in which a further leg is still begun, since most take far less.
+# Seconds past the deadline in which short work that finishes a trip is still begun.
 GRACE = 0.01
 # Adding a turn to a larger yaw would lose digits that a path's joints need.
 LARGEST_YAW = 1000.0
@@ -41,7 +41,6 @@ class Request:
     def cancelled(self) -> bool:
         return self.cancel is not None and self.cancel.is_set()
 
-    @property
     def is_overdue(self) -> bool:
         return perf_counter() > self.deadline + GRACE or self.cancelled
 

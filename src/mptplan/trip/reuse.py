@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.guides.proposal import Query
 from mptplan.motion.sampling import split_segments
 from mptplan.motion.segments import DISTANCE, Path, end_of
-from mptplan.search.task import path_through
-from mptplan.space import Space, measure_path, path_is_free
+from mptplan.query import Query
+from mptplan.space import Space, measure_path, path_is_free, path_through
 
 # The earlier path can be joined or left every STEP cells, up to this many steps from the nearest place.
 STEP = 4.0

@@ -5,14 +5,14 @@ put, takes the heading halfway between its lines, and the lines bow outwards to 
 """
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
 from mptplan.motion.models import DIFFERENTIAL, DUBINS, Motion
 from mptplan.motion.sampling import merge_segments
 from mptplan.motion.segments import DISTANCE, TURN, YAW, Path, Pose, end_of, wrap_angle
-from mptplan.search.task import path_through
-from mptplan.space import Space
+from mptplan.space import Space, path_through
 
 HALVINGS = 7
 # A curve that is longer than this, against its line, has a loop in it.
@@ -21,28 +21,29 @@ LONGEST = 1.25
 SHARPEST = 2.4
 
 
-def round_corners(space: Space, path: Path, radius: float) -> Path:
-    """Return a path whose corners are arcs of up to `radius`, wherever such arcs are free."""
+def round_corners(space: Space, path: Path, radius: float, is_over: Callable[[], bool]) -> Path:
+    """Return a path whose corners are arcs of up to `radius`, wherever such arcs are free and time allows."""
     path = merge_segments(path)
     lines = np.flatnonzero((path[:, DISTANCE] > 0) & (path[:, TURN] == 0)).tolist()
-    bends = np.zeros((len(path), 2))
-    replaced: set[int] = set()
-    for line, following in itertools.pairwise(lines):
-        bend = wrap_angle(path[following, YAW] - path[line, YAW])
-        between = path[line + 1 : following]
-        # Only a turn on the spot that goes the short way round is known to pass the halfway heading.
-        is_short = np.abs(between[:, TURN]).sum() < abs(bend) + 1e-9
-        if not between[:, DISTANCE].any() and is_short and abs(bend) < SHARPEST:
-            bends[line, 1] = bends[following, 0] = bend / 2
-            replaced.update(range(line + 1, following))
-    parts = [
-        _bowed(space, path[index : index + 1], bends[index, 0], bends[index, 1], radius)
-        if bends[index].any()
-        else path[index : index + 1]
-        for index in range(len(path))
-        if index not in replaced
-    ]
-    return np.vstack(parts) if parts else path
+    parts, done, before = [], 0, 0.0
+    for line, following in itertools.zip_longest(lines, lines[1:]):
+        is_last = following is None or is_over()
+        after = 0.0 if is_last else _bend(path, line, following) / 2
+        if before or after:
+            parts += [path[done:line], _bowed(space, path[line : line + 1], before, after, radius)]
+            done = following if after else line + 1
+        if is_last:
+            break
+        before = after
+    return np.vstack([*parts, path[done:]])
+
+
+def _bend(path: Path, line: int, following: int) -> float:
+    """Return the angle between two lines, or 0 if their corner is to be left as it is."""
+    bend, between = wrap_angle(path[following, YAW] - path[line, YAW]), path[line + 1 : following]
+    # Only a turn on the spot that goes the short way round is known to pass the halfway heading.
+    is_short = np.abs(between[:, TURN]).sum() < abs(bend) + 1e-9
+    return bend if is_short and abs(bend) < SHARPEST and not between[:, DISTANCE].any() else 0.0
 
 
 def _bowed(space: Space, line: Path, before: float, after: float, radius: float) -> Path:

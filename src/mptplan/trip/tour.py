@@ -52,7 +52,10 @@ def plan_trip(method: Method, request: Request, start: Pose, stops: list[Pose]) 
         stretches = _stretches(trip.legs)
         if request.corner_radius and space.motion.kind in (HOLONOMIC, DIFFERENTIAL):
             within = leg.space if len(stops) == 1 else space
-            stretches = [round_corners(within, stretch, request.corner_radius) for stretch in stretches]
+            stretches = [
+                round_corners(within, stretch, request.corner_radius, request.is_overdue)
+                for stretch in stretches
+            ]
         path = np.vstack(stretches)
         if way_out is not None:
             path, trip.escaped = np.vstack([way_out, path]), measure_path(space, way_out)[1]
@@ -74,7 +77,7 @@ def _stretches(legs: list[Task]) -> list[Path]:
 def _plan_legs(method: Method, request: Request, start: Pose, stops: list[Pose]) -> Trip:
     legs: list[Task] = []
     for number, stop in enumerate(stops):
-        if legs and request.is_overdue:
+        if legs and request.is_overdue():
             trip = Trip(Status.TIMEOUT, MESSAGES[Status.TIMEOUT])
         else:
             trip = _plan_one(method, request, _arrival(legs[-1]) if legs else start, stop)

@@ -8,14 +8,14 @@ from collections.abc import Callable
 import numpy as np
 
 from mptplan.worlds.canvas import Cells, Shape
-from mptplan.worlds.cave import caves
-from mptplan.worlds.circuit import track
-from mptplan.worlds.city import streets
-from mptplan.worlds.labyrinth import maze
-from mptplan.worlds.office import rooms
+from mptplan.worlds.caves import caves
+from mptplan.worlds.forest import forest
+from mptplan.worlds.maze import maze
 from mptplan.worlds.paper import paper_forest, paper_maze
-from mptplan.worlds.scatter import forest
-from mptplan.worlds.storage import warehouse
+from mptplan.worlds.rooms import rooms
+from mptplan.worlds.streets import streets
+from mptplan.worlds.track import track
+from mptplan.worlds.warehouse import warehouse
 
 WORLDS: dict[str, Callable[[np.random.Generator, Shape], Cells]] = {
     "forest": forest,

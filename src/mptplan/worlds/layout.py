@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mptplan.worlds.dice import Dice
 
-Site = tuple[int, int]  # A column and a row of a lattice.
+Place = tuple[int, int]  # A column and a row of a lattice.
 
 
 class Box(NamedTuple):
@@ -78,7 +78,7 @@ class Box(NamedTuple):
         """Return the columns and rows of tiles about `pitch` wide that fill the box."""
         return max(least, round(self.width / pitch)), max(least, round(self.height / pitch))
 
-    def tiles(self, cols: int, rows: int) -> dict[Site, "Box"]:
+    def tiles(self, cols: int, rows: int) -> dict[Place, "Box"]:
         xs = [self.left + self.width * col / cols for col in range(cols + 1)]
         ys = [self.bottom + self.height * row / rows for row in range(rows + 1)]
         return {
@@ -100,7 +100,7 @@ def subdivide(dice: Dice, box: Box, size: float) -> Iterator[Box]:
 
 def lattice_links(
     dice: Dice, cols: int, rows: int, *, branching: float = 0.0, loops: float = 0.0
-) -> list[tuple[Site, Site]]:
+) -> list[tuple[Place, Place]]:
     """Grow a random spanning tree over a lattice, and return its links in the order of growth.
 
     With no `branching` this is randomised depth-first search. Each link that the tree leaves out

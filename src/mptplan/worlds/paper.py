@@ -1,4 +1,4 @@
-"""The forests and mazes of Motion Planning Transformers (Johnson et al.), on cells of 0.05 m.
+"""The forests, mazes and robots of Motion Planning Transformers (Johnson et al.).
 
 A cell is blocked when its centre lies in an obstacle.
 """
@@ -8,21 +8,26 @@ import math
 import numpy as np
 
 from mptplan.errors import InputError
+from mptplan.robot import Robot
 from mptplan.worlds.canvas import Cells, Shape, checked_shape
 from mptplan.worlds.dice import Dice
 from mptplan.worlds.layout import lattice_links
 
-_SIDE = 480
+RESOLUTION, PAPER_SIDE = 0.05, 480
+PAPER_DISC, PAPER_CAR = Robot(radius=0.1), Robot(radius=0.2, motion="dubins", turning_radius=0.549)
 _OBSTACLE_RADIUS = 15  # Circles of radius 0.75 m, and squares of side 1.5 m.
 _WALL = 20  # 1 m.
 _PITCH = 57.5  # A wall, and a passage of 1.875 m.
+SMALLEST_MAZE = round(2 * _PITCH + _WALL)
 
 
-def paper_forest(rng: np.random.Generator, shape: Shape = (_SIDE, _SIDE), dense: bool = False) -> Cells:
+def paper_forest(
+    rng: np.random.Generator, shape: Shape = (PAPER_SIDE, PAPER_SIDE), dense: bool = False
+) -> Cells:
     """70 circles and 30 turned squares to each 480 x 480 cells, or 100 of each if `dense`."""
     rows, cols = checked_shape(shape)
     circles, squares = (
-        round(count * rows * cols / _SIDE**2) for count in ((100, 100) if dense else (70, 30))
+        round(count * rows * cols / PAPER_SIDE**2) for count in ((100, 100) if dense else (70, 30))
     )
     reach = math.ceil(_OBSTACLE_RADIUS * math.sqrt(2))
     offsets = np.arange(-reach, reach + 1, dtype=np.float32) + 0.5
@@ -42,13 +47,11 @@ def paper_forest(rng: np.random.Generator, shape: Shape = (_SIDE, _SIDE), dense:
     return padded[reach:-reach, reach:-reach].copy()
 
 
-def paper_maze(rng: np.random.Generator, shape: Shape = (_SIDE, _SIDE)) -> Cells:
+def paper_maze(rng: np.random.Generator, shape: Shape = (PAPER_SIDE, PAPER_SIDE)) -> Cells:
     """A maze by randomised depth-first search: 8 x 8 rooms at 480 x 480, and as many as fit otherwise."""
     rows, cols = (int((side - _WALL) / _PITCH) for side in checked_shape(shape))
     if min(rows, cols) < 2:
-        raise InputError(
-            f"shape is {shape}; give the paper's maze {2 * _PITCH + _WALL:.0f} cells a side or more"
-        )
+        raise InputError(f"shape is {shape}; give the paper's maze {SMALLEST_MAZE} cells a side or more")
     blocked = np.ones(shape, np.bool_)
     for link in lattice_links(Dice(rng), cols, rows):
         (first_col, first_row), (last_col, last_row) = sorted(link)

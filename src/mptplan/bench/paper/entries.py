@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from mptplan import Guide, InputError
 from mptplan.baselines.models import SHIPPED
-from mptplan.bench.own_guide import guide_name, load_guide
+from mptplan.bench.own_guide import guide_name, load_guide, require_distinct
 from mptplan.bench.paper.ceiling import CEILING
 from mptplan.bench.paper.scenarios import TABLES, Scenario
 from mptplan.errors import require_choice
@@ -84,9 +83,7 @@ def choose_entries(
     files = [open_model(path) for path in models]
     entries = [entry for method in METHODS if method.name in chosen for entry in _entries_of(method, files)]
     entries += [entry for guide in guides for entry in _own_entries(guide)]
-    label, count = Counter(entry.label for entry in entries).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{count} rows would be called {label}; give each guide and model file its own name")
+    require_distinct(entry.label for entry in entries)
     return entries
 
 

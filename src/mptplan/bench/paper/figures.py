@@ -17,8 +17,8 @@ from mptplan.bench.paper.scenarios import CARS, FOREST, MAZE, Case, Scenario, so
 from mptplan.bench.paper.shards import Shard
 from mptplan.bench.paper.tables import BY_AREA, Rows, size_name
 from mptplan.drawing import COLOURS
-from mptplan.files import replacing
 from mptplan.plot import DOTS_PER_INCH, save_plot
+from mptplan.support.files import replacing
 
 OUTSIDE_SHADE = 0.72
 
@@ -41,9 +41,8 @@ class Example:
         return next(islice(solved, self.case.number, None))[2]
 
     def plan(self, entry: Entry) -> Result:
-        return Runner(entry, self.scenario, self.world, self._shard.time_limit, keep_tree=True).plan(
-            self.case
-        )
+        runner = Runner(entry, self.scenario, self.world, self._shard.time_limit, keep_tree=True)
+        return runner.plan(self.case)[0]
 
 
 def paper_figures(folder: Path, drawn: Sequence[Shard], rows: dict[str, Rows]) -> Iterator[Picture]:

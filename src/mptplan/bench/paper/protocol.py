@@ -14,7 +14,7 @@ from mptplan.bench.paper.ceiling import plan_within
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.scenarios import Case, Scenario
 from mptplan.bench.trials import Trial, pose_columns
-from mptplan.guides.choice import make_guide
+from mptplan.search.algorithms import guide_for
 
 # Metres, as in the paper, and radians. Only SST, which cannot end on a pose, has need of the second.
 TOLERANCE, YAW_TOLERANCE = 0.1, 0.2
@@ -56,9 +56,9 @@ class Runner:
         )
         if is_guided:
             guide = load_guide(method.guide)
-            self._timer.guide = make_guide(guide, self._planner.scene, method.algorithm, entry.model)
+            self._timer.guide = guide_for(method.algorithm, guide, self._planner.scene, entry.model)
 
-    def plan(self, case: Case, ceiling: int | None = None) -> Result:
+    def plan(self, case: Case, ceiling: int | None = None) -> tuple[Result, float]:
         method = self._entry.method
         return plan_within(
             self._scenario.scaled(method.ceiling) if ceiling is None else ceiling,
@@ -74,9 +74,7 @@ class Runner:
 
     def measure(self, case: Case) -> Trial:
         world, self._timer.seconds = self._planner.world, math.nan
-        began = time.thread_time()
-        result = self.plan(case)
-        seconds = time.thread_time() - began
+        result, seconds = self.plan(case)
         trial = Trial(
             self._scenario.name,
             world.blocked.size,

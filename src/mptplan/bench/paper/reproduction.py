@@ -14,9 +14,9 @@ from mptplan.bench.paper.page import markdown, web_page
 from mptplan.bench.paper.scenarios import SCENARIOS, TABLES
 from mptplan.bench.paper.shards import Workshop
 from mptplan.bench.paper.tables import paper_tables, rows_by_scenario
-from mptplan.bench.trials import Trial, write_csv, write_text
+from mptplan.bench.trials import Trial, write_csv
 from mptplan.errors import require_choice, require_count, require_number
-from mptplan.files import make_folder
+from mptplan.support.files import make_folder, write_text
 
 QUICK_QUERIES, FULL_QUERIES, MOST_QUERIES = 250, 2500, 100_000
 # The paper's. The clock is only a backstop, so a limit that cut the experts short is refused.
@@ -56,8 +56,7 @@ def reproduce(
         cluster: The HOST:PORT of a Ray cluster to work on.
     """
     folder, seed = Path(folder), require_count("seed", seed)
-    if require_count("queries", queries, least=1) > MOST_QUERIES:
-        raise InputError(f"queries is {queries}; give at most {MOST_QUERIES:,}")
+    require_count("queries", queries, least=1, most=MOST_QUERIES)
     if (time_limit := require_number("the time limit", time_limit)) < LEAST_TIME_LIMIT:
         raise InputError(f"the time limit is {time_limit}; give the experts {LEAST_TIME_LIMIT:g} s or more")
     chosen = [require_choice("the table", table, TABLES) for table in tables or TABLES]

@@ -9,20 +9,19 @@ import numpy as np
 
 from mptplan import Map, Planner, Result, Robot, Status, worlds
 from mptplan.bench.paper.ceiling import CEILING, plan_within
-from mptplan.bench.suites import QUERIES_PER_WORLD, RESOLUTION, random_site, random_stream
-from mptplan.maps.queries import Pose
+from mptplan.bench.suites import QUERIES_PER_WORLD, random_course, random_stream
+from mptplan.maps.queries import PoseOrPoint
 from mptplan.search.algorithms import graph_search_for
+from mptplan.worlds.paper import PAPER_CAR, PAPER_DISC, PAPER_SIDE, RESOLUTION
 
-SIDE = 480
-POINT, CAR = Robot(radius=0.1), Robot(radius=0.2, motion="dubins", turning_radius=0.549)
 SCOUTING_CEILING = 200_000
 
 
 class Scenario(NamedTuple):
     name: str
     table: str
-    shape: tuple[int, int] = (SIDE, SIDE)
-    robot: Robot = POINT
+    shape: tuple[int, int] = (PAPER_SIDE, PAPER_SIDE)
+    robot: Robot = PAPER_DISC
     # The authors' experts were RRT* runs of 4 s, and their RRT* needed about as long to match one. Ours
     # are RRT* runs as large as theirs then grew: 3,228 vertices in forests and 2,042 in mazes.
     expert_vertices: int = 3000
@@ -31,7 +30,7 @@ class Scenario(NamedTuple):
 
     def scaled(self, vertices: int) -> int:
         """Return as many vertices to the square metre as `vertices` are on the usual map."""
-        return round(vertices * math.prod(self.shape) / SIDE**2)
+        return round(vertices * math.prod(self.shape) / PAPER_SIDE**2)
 
     def world(self, seed: int, number: int) -> Map:
         generate = worlds.paper_maze if self.table == "maze" else worlds.paper_forest
@@ -46,7 +45,7 @@ SIZES = tuple(
     Scenario(f"forest-{cols}x{rows}", "sizes", (rows, cols), thinning=5)
     for cols, rows in ((360, 240), (640, 640), (800, 800))
 )
-CARS = Scenario("dubins", "cars", robot=CAR, expert_vertices=2000, thinning=10)
+CARS = Scenario("dubins", "cars", robot=PAPER_CAR, expert_vertices=2000, thinning=10)
 SCENARIOS = (FOREST, MAZE, *SIZES, CARS)
 TABLES = ("forest", "maze", "sizes", "cars")
 
@@ -55,8 +54,8 @@ class Case(NamedTuple):
     """A query in the world frame. Its number fixes its world and the planners' seed."""
 
     number: int
-    start: Pose
-    goal: Pose
+    start: PoseOrPoint
+    goal: PoseOrPoint
     expert_length: float
 
     @property
@@ -76,20 +75,20 @@ def draw_cases(scenario: Scenario, seed: int, numbers: range, time_limit: float)
 
 def solve_as_expert(
     scenario: Scenario, seed: int, world_number: int, time_limit: float
-) -> Iterator[tuple[Pose, Pose, Result]]:
+) -> Iterator[tuple[PoseOrPoint, PoseOrPoint, Result]]:
     """Yield a world's queries with the expert's result. As in the paper, those it fails on are left out."""
     world, robot = scenario.world(seed, world_number), scenario.robot
     scout = Planner(world, robot, "none", graph_search_for(robot), tighten=False)
     expert = Planner(world, robot, "none", "rrtstar", tighten=False)
     dice = scenario.dice(seed, f"queries {world_number}")
-    for query, _ in random_site(world, robot, dice).queries:
+    for query, _ in random_course(world, robot, dice).queries:
         start, goal = map(tuple, world.to_world(query).tolist())
         # A forward-only car is often boxed in, which RRT* would spend all of its time on.
         if scout.plan(start, goal, time_limit, max_vertices=SCOUTING_CEILING).status != Status.SOLVED:
             continue
         vertices, expert_seed = scenario.scaled(scenario.expert_vertices), int(dice.integers(2**32, 2**33))
         while vertices <= scenario.scaled(CEILING):
-            result = plan_within(
+            result, _ = plan_within(
                 vertices, expert, start, goal, max_time=time_limit, target_length=0.0, seed=expert_seed
             )
             if result.status == Status.SOLVED:

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mptplan import InputError
-from mptplan.bench.ompl_log import version
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.protocol import measure_cases
 from mptplan.bench.paper.scenarios import Case, Scenario, draw_cases
-from mptplan.bench.trials import Trial, write_text
-from mptplan.files import make_folder
-from mptplan.records import read_record, write_record
-from mptplan.workers import spread
+from mptplan.bench.trials import Trial
+from mptplan.support.files import make_folder, write_text
+from mptplan.support.records import read_record, write_record
+from mptplan.support.version import version
+from mptplan.support.workers import spread
 
 KIND, VERSION = "benchmark shard", 1
 QUERIES_PER_SHARD = 25

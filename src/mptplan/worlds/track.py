@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
 from mptplan.worlds.dice import Dice
-from mptplan.worlds.layout import Box, Site, lattice_links
+from mptplan.worlds.layout import Box, Place, lattice_links
 from mptplan.worlds.wear import add_clutter, finish
 
 _NARROWEST_TRACK = 16
@@ -43,7 +43,7 @@ def _lap_corners(dice: Dice, bounds: Box, cols: int, rows: int) -> NDArray[np.co
     """
     links = lattice_links(dice, cols, rows, branching=dice.random())
     links = links[: math.ceil(len(links) * dice.uniform(0.55, 1.0))]
-    successors: dict[Site, Site] = {}
+    successors: dict[Place, Place] = {}
     for col, row in sorted({site for link in links for site in link} or {(0, 0)}):
         x, y = 2 * col, 2 * row
         quarters = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)]

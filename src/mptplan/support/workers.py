@@ -1,26 +1,23 @@
 """Spreading jobs over this machine's cores, or over a Ray cluster."""
 
 import multiprocessing
-import os
 import signal
 import socket
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 from mptplan.errors import InputError, require_count
+from mptplan.support.threads import available_cores
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 CONNECT_SECONDS = 5.0
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def spread(
@@ -59,6 +56,10 @@ def _on_cores(work: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int)
         futures = deque(pool.submit(work, job) for job in jobs)
         while futures:
             yield futures.popleft().result()
+    except BrokenProcessPool as error:
+        raise InputError(
+            "a worker process ended abruptly, perhaps for lack of memory; run again with fewer workers"
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -89,7 +90,9 @@ def _require_listener(address: str) -> None:
     """Ray itself would keep trying a wrong address for minutes."""
     host, _, port = address.rpartition(":")
     try:
-        socket.create_connection((host.strip("[]"), range(2**16).index(int(port))), CONNECT_SECONDS).close()
+        socket.create_connection(
+            (host.strip("[]"), require_count("port", int(port), most=65535)), CONNECT_SECONDS
+        ).close()
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Ray cluster answers at {address!r}; give the HOST:PORT that 'ray start --head' printed"
