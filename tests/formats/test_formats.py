@@ -1,17 +1,23 @@
 """Files that release 0.1.0 wrote. They are never written again: every later release must open them."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from scenes import WALL_GOAL, WALL_START, gaps, make_robot, obstacles_of, solve, wall_map
+from scenes import WALL_GOAL, WALL_START, gaps, make_robot, map_with, obstacles_of, solve, wall_map
 
 from mptplan import InputError, Planner
+from mptplan.cli import main
 from mptplan.guides.features import IMAGE_CHANNELS, QUERY_SIZE
 from mptplan.guides.model import load_model
+from mptplan.learning import training
 from mptplan.learning.checkpoint import load_checkpoint
 from mptplan.learning.dataset import find_shards, read_shard
+from mptplan.learning.presets.choice import build
+from mptplan.learning.settings import Architecture
 
 HERE = Path(__file__).parent
 
@@ -51,3 +57,25 @@ def test_the_checkpoint_holds_the_model_s_network():
 def test_each_kind_of_model_guides(name):
     planner = Planner(wall_map(), make_robot("holonomic", radius=0.2), model=HERE / f"{name}.onnx")
     assert solve(planner, WALL_START, WALL_GOAL).guide == "mpt"
+
+
+@pytest.mark.parametrize("name", ["mpnet", "next"])
+def test_each_learned_planner_s_model_plans(name):
+    world, robot = map_with((4, 6, 4, 6)), make_robot("holonomic", radius=0.1)
+    assert solve(Planner(world, robot, algorithm=name, model=HERE / f"{name}.onnx"), (1, 5), (9, 5)).vertices
+
+
+def test_an_unfinished_run_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "export", lambda *_: None)
+    path = Path(shutil.copy(HERE / "unfinished.safetensors", tmp_path))
+    assert load_checkpoint(path).step == 3
+    assert main(["train", str(HERE / "data"), "--resume", "--output", str(path.with_suffix(".onnx"))]) == 0
+    assert load_checkpoint(path).step == 5
+
+
+@pytest.mark.parametrize("preset", ["paper", "unet", "mpnet", "next"])
+def test_checkpoints_too_large_to_keep_here_still_fit_their_networks(preset):
+    stored = json.loads((HERE / "layouts.json").read_text())[preset]
+    with torch.device("meta"):
+        weights = build(Architecture(preset=preset)).state_dict()
+    assert {name: list(tensor.shape) for name, tensor in weights.items()} == stored

@@ -17,6 +17,7 @@ from mptplan.planner import Planner
 from mptplan.result import Result
 from mptplan.status import Status
 from mptplan.support.files import require_writable
+from mptplan.support.threads import interruptibly
 
 WEIGHTS = {
     "clearance_weight": "against a wall",
@@ -95,7 +96,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     robot = robot_from(arguments)
-    world = load_map(arguments.map, arguments.resolution)
+    world = interruptibly(lambda: load_map(arguments.map, arguments.resolution))
     queries = None if arguments.queries is None else read_queries(arguments.queries, world)
     planner = Planner(
         world,
