@@ -173,3 +173,9 @@ def test_a_yaw_too_large_to_add_to_is_still_a_direction():
 @pytest.mark.parametrize("goal", [(1e300, 1), (1, -1e300), (1e308, 1e308)])
 def test_a_goal_far_outside_is_outside_with_a_tolerance_too(goal):
     assert Planner(wall_map(), DISC).plan(WALL_START, goal, tolerance=1).status == "goal_outside"
+
+
+def test_a_boundless_tolerance_ends_even_where_nothing_is_near():
+    planner = Planner(Map.from_array([[0, 0, 1, 0]], 0.05), Robot(radius=0.025))
+    assert planner.plan((0.025, 0.025), (0.125, 0.025), tolerance=1e308).status == "solved"
+    assert planner.plan((0.025, 0.025), (1e300, 0), tolerance=1e308).status == "goal_outside"

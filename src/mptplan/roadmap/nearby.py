@@ -23,7 +23,7 @@ def rings_of_cells(
 ) -> Iterator[NDArray[np.float64]]:
     """Yield the lower corners of the cells whose squares come within reach, a ring at a time."""
     gap = 0.0
-    while gap <= reach:
+    while gap < math.inf:
         # A ring is no longer than its circle, nor than the map's edge.
         length = min(math.tau * (gap + RING_WIDTH + 2), 2 * TILE * sum(pieces.free.shape))
         cells = np.empty((int(length * (RING_WIDTH + 3)), 2))
