@@ -108,3 +108,11 @@ print(group_nodes(indices, indices, indices[0, :1]))
         run(script, kind, MPTPLAN_CACHE_DIR=str(tmp_path / kind))
         names += [file.name for file in (tmp_path / kind).glob("*/*")]
     assert len(set(names)) == len(names) == 2
+
+
+def test_a_round_car_s_proofs_are_compiled_with_its_planner():
+    script = """
+mptplan.Planner(mptplan.Map.from_array([[0]], 1), mptplan.Robot(1, motion="dubins", turning_radius=1))
+print(json.dumps(sorted(loaded())))
+"""
+    assert {"_can_roam/0", "_spread/0", "_seed/0"} <= set(run(script))

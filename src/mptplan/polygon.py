@@ -14,10 +14,6 @@ def _edges(corners: Points) -> Points:
     return np.roll(corners, -1, axis=0) - corners
 
 
-def _left_normals(edges: Points) -> Points:
-    return edges[:, ::-1] * (-1, 1) / np.linalg.norm(edges, axis=1, keepdims=True)
-
-
 def signed_area(corners: Points) -> float:
     return float(_cross(corners, _edges(corners)).sum() / 2)
 
@@ -41,22 +37,12 @@ def is_simple(corners: Points) -> bool:
 
 def shrink(corners: Points, depth: float) -> Points:
     """Move every edge inwards by a `depth` that is small against the polygon."""
-    inward = _left_normals(_edges(corners))
+    edges = _edges(corners)
+    inward = edges[:, ::-1] * (-1, 1) / np.linalg.norm(edges, axis=1, keepdims=True)
     before = np.roll(inward, 1, axis=0)
     # The floor keeps a needle's tip from retreating far.
     mitres = (inward + before) / np.maximum(1 + (inward * before).sum(1, keepdims=True), 1e-3)
     return corners + np.sign(signed_area(corners)) * depth * mitres
-
-
-def least_width(corners: Points) -> float:
-    """Return the shortest way across the polygon, straight in from the middle of an edge."""
-    edges = _edges(corners)
-    inward = np.sign(signed_area(corners)) * _left_normals(edges)[:, None]
-    offsets = corners - (corners + edges / 2)[:, None]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        across, along = (_cross(offsets, other) / _cross(inward, edges) for other in (edges, inward))
-    hits = (across > 0) & (abs(along - 0.5) < 0.5 + 1e-9) & ~np.eye(len(corners), dtype=bool)
-    return float(across[hits].min(initial=np.inf))
 
 
 def outline_points(corners: Points, spacing: float) -> Points:

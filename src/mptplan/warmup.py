@@ -60,7 +60,8 @@ def _compile(motion: str, has_footprint: bool, algorithm: str, guided: bool) -> 
     # The proofs need a goal to flood from that has no way out.
     prove_at_once(task)
     cut_off = query._replace(goal_entry=(-1, *query.goal_entry[1:]))
-    next(floods(dataclasses.replace(task, query=cut_off, wish=(20.5, 2.0, math.pi / 2))), None)
+    for ends in (query, cut_off):
+        next(floods(dataclasses.replace(task, query=ends, wish=(20.5, 2.0, math.pi / 2))), None)
     has_cell_within(*scene.possible, 0, wish[:2], 0.0)
     path_is_free(scene.space, np.empty((0, 5)))
     pose_is_free(scene.obstacles, scene.shape, wish)

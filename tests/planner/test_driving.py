@@ -213,3 +213,18 @@ def test_an_escape_never_sweeps_a_thin_tine_through_a_post():
     assert result.status == "solved" and result.escaped < 0.1
     bodies = bodies_at(robot, result.poses(0.005, 0.002))
     assert not shapely.intersects(shapely.buffer(bodies, -0.011), shapely.box(6, 5.35, 6.05, 5.4)).any()
+
+
+def test_a_small_bump_does_not_keep_a_robot_from_escaping():
+    corners = [
+        (-0.5, -0.3),
+        (0.5, -0.3),
+        (0.5, -0.02),
+        (0.53, -0.02),
+        (0.53, 0.02),
+        (0.5, 0.02),
+        (0.5, 0.3),
+        (-0.5, 0.3),
+    ]
+    planner = Planner(map_with((0, 1, 0, 10)), Robot(footprint=corners, motion="differential"))
+    assert 0.03 <= planner.plan((1.47, 5, 0), (5, 5), escape=0.2, **UNTIMED).escaped < 0.06

@@ -21,7 +21,7 @@ GUIDES = {"mpt": "RRT* + transformer", "geodesic": "RRT* + geodesic guide", "non
 SLACK = 1.05
 REPEATS = 5
 INTRODUCTION = f"""\
-A generated maze. Each RRT* runs as published, until it is within {SLACK - 1:.0%} of the default planner's
+A generated maze. Each RRT* runs untightened, until it is within {SLACK - 1:.0%} of the default planner's
 length. Each row is the median of {REPEATS} runs, and includes the guide's time.
 """
 

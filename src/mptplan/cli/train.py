@@ -164,7 +164,9 @@ def _require_same_schedule(arguments: argparse.Namespace, settings: Settings) ->
     for name, value in _given(arguments, Settings).items():
         if value != getattr(settings, name):
             option = f"--{name.replace('_', '-')}"
-            raise InputError(f"the run did not begin with {option} {value}; leave it out, or use --from")
+            raise InputError(
+                f"the run did not begin with {option} {value}; leave it out, or use --from and a new --output"
+            )
 
 
 def _custom_network(name: str) -> Any:

@@ -61,7 +61,7 @@ class Run:
         self._output, self._path = output, checkpoint_path(output)
         if origin is not None and is_unfinished(self._path):
             raise InputError(
-                f"{self._path} holds an unfinished run; add --resume, or choose another --output"
+                f"{self._path} holds an unfinished run; add --resume, delete it, or choose another --output"
             )
         self._checkpoint = (
             load_checkpoint(self._path, custom)
@@ -165,5 +165,7 @@ def _draw(shelves: Sequence[Stock], settings: Settings, step: int) -> tuple[Stoc
 def _mean_losses(terms: Sequence[str], recent: list[Tensor]) -> dict[str, str]:
     means = torch.stack(recent).mean(0).tolist()
     if not all(map(math.isfinite, means)):
-        raise InputError("the loss is no longer finite; train again with a lower --learning-rate")
+        raise InputError(
+            "the loss is no longer finite; train again with a lower --learning-rate and a new --output"
+        )
     return {term: f"{mean:.3f}" for term, mean in zip(terms, means, strict=True)}

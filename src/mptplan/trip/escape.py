@@ -5,16 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mptplan import polygon
 from mptplan.collision.shape import grown
 from mptplan.collision.sweep import pose_is_free
 from mptplan.motion.models import DUBINS, REEDS_SHEPP
 from mptplan.motion.segments import Path, Pose, advance, end_of
 from mptplan.space import Space, measure_path, path_through
 
-# The deepest overlap that is escaped, as a share of half the width of the robot's thinnest part.
+# The deepest overlap that is escaped, as a share of the radius of the largest disc inside the robot.
 DEEPEST = 0.75
-LENGTHS, DIRECTIONS = 24, 24
+DEPTHS, LENGTHS, DIRECTIONS = 24, 24, 24
 
 
 def find_escape(space: Space, start: Pose, limit: float) -> Path | None:
@@ -23,10 +22,14 @@ def find_escape(space: Space, start: Pose, limit: float) -> Path | None:
     It is a free path for the robot shrunk by just the depth of the overlap.
     """
     start = start[0], start[1], 0.0 if math.isnan(start[2]) else start[2]
-    # Shrinking by more would turn a thin part, such as a fork's tine, inside out.
-    thinnest = polygon.least_width(space.shape.outline) if space.shape.swing else math.inf
-    shallow, deep = 0.0, DEEPEST * min(space.shape.core_radius, thinnest / 2)
-    if not pose_is_free(space.obstacles, grown(space.shape, -deep), start):
+    # Shrinking far turns a thin part, such as a fork's tine, inside out. So the least depth that fits is
+    # sought from below.
+    shallow = 0.0
+    for deep in (DEEPEST * space.shape.core_radius * np.geomspace(1 / 256, 1, DEPTHS)).tolist():
+        if pose_is_free(space.obstacles, grown(space.shape, -deep), start):
+            break
+        shallow = deep
+    else:
         return None
     while deep - shallow > space.shape.hairline:
         middle = (shallow + deep) / 2

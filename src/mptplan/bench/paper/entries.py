@@ -30,6 +30,8 @@ class Method(NamedTuple):
     has_target: bool = True
     tighten: bool = False
     ceiling: int = CEILING
+    # Whether the search is told only the region, and so draws evenly in it as the paper does.
+    even: bool = False
 
 
 def _guided(name: str, guide: str | Guide) -> tuple[Method, ...]:
@@ -50,6 +52,7 @@ METHODS = (
     Method("NEXT-KS", "next", tables=SMALL_MAPS, has_target=False, ceiling=2000),
     *(method._replace(tables=SMALL_MAPS) for method in _guided("UNet", "unet") if not method.explore),
     *_guided("MPT", "mpt"),
+    Method("MPT-RRT*-even", "rrtstar", "mpt", SMALL_MAPS, even=True),
     *_guided("Geodesic", "geodesic"),
     Method("Default", "auto", "auto", explore=True, has_target=False, tighten=True, ceiling=50 * CEILING),
 )

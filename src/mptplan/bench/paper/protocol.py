@@ -14,6 +14,7 @@ from mptplan.bench.paper.ceiling import plan_within
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.scenarios import Case, Scenario
 from mptplan.bench.trials import Trial, pose_columns
+from mptplan.guides.region import THRESHOLD
 from mptplan.search.algorithms import guide_for
 
 # Metres, as in the paper, and radians. Only SST, which cannot end on a pose, has need of the second.
@@ -27,11 +28,16 @@ class _TimedGuide:
     guide: Guide | None = None
     seconds = math.nan
 
+    def __init__(self, even: bool) -> None:
+        self._even = even
+
     def propose(self, query: Query) -> Proposal:
         assert self.guide is not None
         began = time.thread_time()
         proposal = self.guide.propose(query)
         self.seconds = time.thread_time() - began
+        if self._even:
+            return proposal._replace(probability=(proposal.probability >= THRESHOLD).astype(np.float32))
         return proposal
 
 
@@ -42,7 +48,7 @@ class Runner:
         self, entry: Entry, scenario: Scenario, world: Map, time_limit: float, keep_tree: bool = False
     ) -> None:
         self._entry, self._scenario, self._time_limit = entry, scenario, time_limit
-        method, self._timer = entry.method, _TimedGuide()
+        method, self._timer = entry.method, _TimedGuide(entry.method.even)
         is_guided = method.guide not in ("none", "auto")
         self._planner = Planner(
             world,

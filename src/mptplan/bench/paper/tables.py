@@ -17,6 +17,7 @@ PUBLISHED = {
     ("forest", "UNet-RRT*"): (30.3, 0.13, 168),
     ("forest", "MPNet"): (92.4, 0.29, 634),
     ("forest", "MPT-RRT*"): (99.4, 0.19, 233),
+    ("forest", "MPT-RRT*-even"): (99.4, 0.19, 233),
     ("forest", "MPT-IRRT*"): (99.4, 0.08, 136),
     ("forest", "MPT-RRT*-EE"): (100, 0.20, 247),
     ("maze", "RRT*"): (100, 5.36, 2042),
@@ -24,6 +25,7 @@ PUBLISHED = {
     ("maze", "UNet-RRT*"): (21.4, 0.31, 276),
     ("maze", "MPNet"): (71.8, 1.72, 1409),
     ("maze", "MPT-RRT*"): (99.2, 0.84, 626),
+    ("maze", "MPT-RRT*-even"): (99.2, 0.84, 626),
     ("maze", "MPT-IRRT*"): (99.2, 0.73, 566),
     ("maze", "MPT-RRT*-EE"): (100, 0.82, 585),
 }
