@@ -32,7 +32,8 @@ def any_angle_length(
 
     The path may touch blocked cells, but passes neither between two nor where two meet diagonally.
     """
-    padded = np.ascontiguousarray(np.pad(free, 1))
+    # Corners on the far edges have neighbours two cells beyond the map.
+    padded = np.ascontiguousarray(np.pad(free, (1, 2)))
     types = (np.float64, np.int64, np.int64, np.int32, np.int32, np.float64)
     corners = _Corners(*(np.zeros(padded.size, dtype) for dtype in types))
     first, last = ((round(2 * x) + 2, round(2 * y) + 2) for x, y, *_ in (start, goal))
