@@ -17,7 +17,7 @@ from mptplan.space import Space
 
 # The share of draws that ignore the region, so that a wrong one only delays a path.
 EXPLORING = 0.1
-# The share of the others that keep to the region's spine: its likeliest anchors that still join both ends.
+# Once there is a path, this share of the others keep to the spine: the likeliest anchors that join both ends.
 # The paper draws evenly, but most of a region is there only in case the likeliest route is wrong.
 ON_SPINE = 2 / 3
 # A draw that keeps failing gives up, so that a kernel always returns to the clock.

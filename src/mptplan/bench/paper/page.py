@@ -19,8 +19,8 @@ PROTOCOL = (
 GLOSSARY = {
     "MPT, UNet, Geodesic": "The guide: the transformer, a convolutional network, or a coarse search that "
     "learns nothing. The path must stay in its region, except in the explore-exploit rows, marked EE.",
-    "even": "Draws evenly in the region, as the paper does. In the other guided rows, two draws in three go "
-    "to the likeliest anchors that still join start and goal.",
+    "even": "Draws evenly in the region, as the paper does. Once they have a path, the other guided rows "
+    "send two draws in three to the likeliest anchors that still join start and goal.",
     "compact, paper's network": "The small transformer that mptplan ships, and the paper's large one.",
     "Default": "What mptplan does unless told otherwise: a graph search and tightening, with no target.",
     "Vertices, Time": "Medians over solved queries. Time is one thread's CPU time, inference included.",
