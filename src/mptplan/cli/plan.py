@@ -165,8 +165,10 @@ def _check(arguments: argparse.Namespace) -> None:
 
 def _spare_the_maps(arguments: argparse.Namespace) -> None:
     """A map's image often has the very name that its plot would be given."""
+    if not (arguments.plot and Path(arguments.plot).exists()):
+        return
     sources = [file for name in (arguments.map, arguments.keep_out) if name for file in map_files(Path(name))]
-    if arguments.plot and Path(arguments.plot).exists() and any(map(Path(arguments.plot).samefile, sources)):
+    if any(map(Path(arguments.plot).samefile, sources)):
         raise InputError(f"--plot would replace {arguments.plot}, which holds a map; choose another name")
 
 
