@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from mptplan import InputError, Map, Planner, Robot, drawing
-from mptplan.plot import save_plot
+from mptplan import InputError, Map, Planner, Robot
+from mptplan.plot import elements, save_plot
 
 DISC = Robot(radius=0.1)
 
@@ -19,7 +19,7 @@ def walled(origin=(0, 0, 0)):
 def centre_of(file, name):
     """The median (x, y) of the pixels of one colour, with y upwards; titles and keys are too few to count."""
     pixels = np.asarray(Image.open(file).convert("RGB"))[::-1]
-    rows, cols = np.nonzero((pixels == ImageColor.getrgb(drawing.COLOURS[name])).all(axis=2))
+    rows, cols = np.nonzero((pixels == ImageColor.getrgb(elements.COLOURS[name])).all(axis=2))
     return np.median(cols), np.median(rows)
 
 
@@ -55,9 +55,9 @@ def test_the_window_holds_the_known_cells_and_a_thin_wall_survives_shrinking():
     unknown[100:500, 300:1100] = False
     blocked[100:500, 701] = True
     world = Map.from_array(blocked, 0.05, unknown=unknown)
-    window = drawing.known_window(world).fitting(200)
+    window = elements.known_window(world).fitting(200)
     assert (window.extent, window.size) == ((300, 1100, 100, 500), (200, 100))
-    assert drawing.map_image(world, window)[:, 100].max() < 180
+    assert elements.map_image(world, window)[:, 100].max() < 180
 
 
 def test_nothing_to_draw_is_refused(tmp_path):

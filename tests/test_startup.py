@@ -48,7 +48,7 @@ for motion, shape in zip(("holonomic", "differential", "dubins", "reeds-shepp"),
 print(json.dumps([sorted(on_import), sorted(late), sorted(sys.modules)]))
 """
 MEASURE = """
-from mptplan.collision.clearance import measure_clearance
+from mptplan.space.collision.clearance import measure_clearance
 clearance = measure_clearance(np.zeros((5, 5), bool), 4, 1.0)[0]
 print(json.dumps([int(clearance.max()), sum(kernel.stats.cache_misses.total() for kernel in kernels())]))
 """
@@ -79,7 +79,7 @@ def test_a_second_process_hits_the_cache_until_any_kernel_file_changes(tmp_path)
     environment = {"PYTHONPATH": str(tmp_path), "MPTPLAN_CACHE_DIR": str(tmp_path / "cache")}
     assert run(MEASURE, **environment) == [160, 1]
     assert run(MEASURE, **environment) == [160, 0]
-    with (copy / "heap.py").open("a") as source:
+    with (copy / "_runtime" / "heap.py").open("a") as source:
         source.write("# An edit to a file other than the kernel's own.\n")
     assert run(MEASURE, **environment) == [160, 1]
 
@@ -99,7 +99,7 @@ def test_a_cache_file_that_was_cut_short_is_made_again(tmp_path):
 
 def test_first_runs_that_cannot_see_each_other_never_give_one_name_to_different_code(tmp_path):
     script = """
-from mptplan.roadmap.pyramid import group_nodes
+from mptplan.scene.roadmap import group_nodes
 indices = np.zeros((1, 2), sys.argv[1])
 print(group_nodes(indices, indices, indices[0, :1]))
 """

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from mptplan import InputError
+from mptplan._runtime.workers import spread
 from mptplan.cli import main
 from mptplan.learning.dataset import find_shards, read_shard
-from mptplan.support.workers import spread
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def test_outcomes_keep_the_order_of_their_jobs():
 def test_ctrl_c_does_not_wait_for_the_jobs_under_way(tmp_path):
     (tmp_path / "naps.py").write_text("""
 import os, signal, time
-from mptplan.support.workers import spread
+from mptplan._runtime.workers import spread
 
 def nap(job):
     os.write(1, b"asleep\\n")

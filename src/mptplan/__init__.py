@@ -6,9 +6,9 @@ from mptplan.guides.proposal import Guide, Proposal
 from mptplan.maps import Map, load_map
 from mptplan.output import save_path
 from mptplan.planner import Planner
-from mptplan.query import Query
 from mptplan.result import Result
 from mptplan.robot import Robot
+from mptplan.scene.query import Query
 from mptplan.status import Status
 
 __all__ = [

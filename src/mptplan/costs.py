@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.collision.clearance import UNITS_PER_CELL, Clearance
 from mptplan.errors import InputError, require_number
 from mptplan.maps import Map
 from mptplan.maps.grid import GRADED_COST, checked_flags
-from mptplan.prices import PRICE_UNITS, Prices
+from mptplan.space.collision.clearance import UNITS_PER_CELL, Clearance
+from mptplan.space.cost_field import PRICE_UNITS, Prices
 
 MAX_WEIGHT = 80.0
 Window = tuple[slice, slice]

@@ -6,9 +6,9 @@ from os import PathLike
 
 import numpy as np
 
+from mptplan._runtime.files import replacing, require_writable
 from mptplan.errors import InputError
 from mptplan.result import Result
-from mptplan.support.files import replacing, require_writable
 
 SUFFIXES = (".csv", ".json")
 SAMPLE_COLUMNS = ("x", "y", "yaw", "distance", "curvature", "direction")

@@ -11,30 +11,30 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.rng import new_dice
+from mptplan._runtime.threads import available_cores, interruptibly
 from mptplan.costs import Costs
-from mptplan.ends.standing import stands_free
 from mptplan.errors import InputError, require_choice, require_count, require_kind, require_number
+from mptplan.feasibility.free_poses import stands_free
+from mptplan.geometry.segments import COLUMNS, DISTANCE, TURN, Path
 from mptplan.guides.proposal import Guide
 from mptplan.maps import Map
-from mptplan.motion.segments import COLUMNS, DISTANCE, TURN, Path
-from mptplan.result import Result
-from mptplan.robot import Robot
-from mptplan.scene import NO_COSTS, Scene, arc_radius_in_cells
-from mptplan.search.algorithms import (
+from mptplan.pipeline.algorithms import (
     ALGORITHM_NAMES,
     guide_for,
     make_algorithm,
     require_suited,
     require_tolerances,
 )
-from mptplan.search.dice import new_dice
-from mptplan.space import path_is_free
+from mptplan.pipeline.leg import Method
+from mptplan.pipeline.request import Coordinates, Request, read_pose
+from mptplan.pipeline.tour import Trip, plan_trip
+from mptplan.pipeline.warmup import compile_for
+from mptplan.result import Result
+from mptplan.robot import Robot
+from mptplan.scene.scene import NO_COSTS, Scene, arc_radius_in_cells
+from mptplan.space.state_space import path_is_free
 from mptplan.status import Status
-from mptplan.support.threads import available_cores, interruptibly
-from mptplan.trip.leg import Method
-from mptplan.trip.request import Coordinates, Request, read_pose
-from mptplan.trip.tour import Trip, plan_trip
-from mptplan.warmup import compile_for
 
 Item = TypeVar("Item")
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.errors import InputError, require_number
-from mptplan.guides.region import THRESHOLD, Region
-from mptplan.motion.controls import bicycle_controls, usual_wheelbase
-from mptplan.motion.sampling import even_samples, merge_segments, poses_along, wrap_angles
-from mptplan.motion.segments import COLUMNS, DISTANCE, YAW, Path, end_of
+from mptplan.geometry.sampling import even_samples, merge_segments, poses_along, wrap_angles
+from mptplan.geometry.segments import COLUMNS, DISTANCE, YAW, Path, end_of
+from mptplan.planners.region import THRESHOLD, Region
 from mptplan.robot import Robot
-from mptplan.scene import Scene
-from mptplan.space import path_is_inside
+from mptplan.scene.scene import Scene
+from mptplan.space.bicycle import bicycle_controls, usual_wheelbase
+from mptplan.space.state_space import path_is_inside
 from mptplan.status import Status
 
 

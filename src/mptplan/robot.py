@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mptplan import polygon
 from mptplan.errors import InputError, require_choice, require_number
+from mptplan.geometry import polygon
 
 MOTIONS = ("holonomic", "differential", "dubins", "reeds-shepp")
 CARS = ("dubins", "reeds-shepp")

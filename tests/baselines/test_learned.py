@@ -7,8 +7,8 @@ import onnx
 import pytest
 
 from mptplan import InputError, Map, Planner, Robot
-from mptplan.baselines.models import SHIPPED
 from mptplan.bench.checker import path_faults
+from mptplan.guides.model_file import SHIPPED
 from mptplan.guides.picture import full_picture, thumbnail
 from mptplan.worlds import paper_forest, paper_maze
 

@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from mptplan.bench.checker import path_faults
-from mptplan.motion.segments import advance
+from mptplan.geometry.segments import advance
 
 PI = math.pi
 BOX = [(0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3)]

@@ -8,7 +8,7 @@ from mptplan.guides import features
 from mptplan.guides.features import LINKS, MOST_PIXELS, NEIGHBOURS, OTHERS, OWN
 from mptplan.maps import Map
 from mptplan.robot import Robot
-from mptplan.scene import Scene
+from mptplan.scene.scene import Scene
 from mptplan.worlds import WORLDS
 
 

@@ -8,13 +8,13 @@ import onnx
 import pytest
 
 from mptplan import InputError, Map, Robot
+from mptplan._runtime.records import RECORD_KEY, write_record
 from mptplan.bench.inflated import InflatedGrid
 from mptplan.bench.theta_star import any_angle_length
 from mptplan.guides.model import SHIPPED_MODEL, load_model
 from mptplan.guides.transformer import TransformerGuide
-from mptplan.query import Query
-from mptplan.scene import Scene
-from mptplan.support.records import RECORD_KEY, write_record
+from mptplan.scene.query import Query
+from mptplan.scene.scene import Scene
 from mptplan.worlds import WORLDS, paper_forest, paper_maze
 
 DISC = Robot(radius=2.0)

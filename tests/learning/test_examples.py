@@ -10,7 +10,7 @@ from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import FIELD_SCALE, UNREACHED, distance_field, examples_of
 from mptplan.maps import Map
 from mptplan.robot import Robot
-from mptplan.scene import Scene
+from mptplan.scene.scene import Scene
 
 SIDE = 128
 CAR = Robot(radius=0.0, motion="reeds-shepp", turning_radius=4.0)

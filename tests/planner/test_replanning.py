@@ -150,7 +150,7 @@ def test_a_dead_end_at_a_stop_proves_nothing_if_another_heading_is_allowed():
 
 def test_no_leg_is_begun_long_after_the_time_is_up(monkeypatch):
     planner = Planner(wall_map(), Robot(radius=0.2))
-    monkeypatch.setattr("mptplan.trip.request.perf_counter", lambda: math.inf)
+    monkeypatch.setattr("mptplan.pipeline.request.perf_counter", lambda: math.inf)
     result = planner.plan((1, 1), (1, 1), via=[(2, 1), (2, 2)])
     assert result.status == "timeout"
     assert "leg 2 of 3" in result.message

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.jit import routine
+from mptplan._runtime.jit import routine
 
 
 @routine

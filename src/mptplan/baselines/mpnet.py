@@ -18,17 +18,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.jit import kernel, routine
+from mptplan._runtime.rng import Dice, uniform
 from mptplan.baselines.interpolation import read_between
-from mptplan.baselines.models import open_baseline
-from mptplan.collision.sweep import pose_is_free
-from mptplan.guides.model_file import Floats, ModelSource
+from mptplan.geometry.segments import Pose, start_of
+from mptplan.guides.model_file import Floats, ModelSource, open_or_shipped
 from mptplan.guides.picture import thumbnail
-from mptplan.jit import kernel, routine
-from mptplan.motion.segments import Pose, start_of
-from mptplan.scene import Scene
-from mptplan.search.dice import Dice, uniform
-from mptplan.search.task import Steps, Task
-from mptplan.space import Space, core_can_slide, path_through
+from mptplan.planners.task import Steps, Task
+from mptplan.scene.scene import Scene
+from mptplan.space.collision.sweep import pose_is_free
+from mptplan.space.state_space import Space, core_can_slide, path_through
 
 INPUTS, OUTPUTS = ["free"], ["code", "features", "weights", "biases", "readout"]
 # The network's unit of displacement, as a share of the map's longer side.
@@ -58,7 +57,7 @@ class Network(NamedTuple):
 
 class MPNet:
     def __init__(self, scene: Scene, model: ModelSource | None) -> None:
-        file = open_baseline("mpnet", model)
+        file = open_or_shipped("mpnet", model)
         with file.checking():
             outputs = file.run(INPUTS, thumbnail(scene.blocked).as_input())
             code, features, weights, biases, readout = outputs

@@ -17,22 +17,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.heap import pop
+from mptplan._runtime.jit import kernel, routine
+from mptplan._runtime.rng import Dice, bell, uniform
+from mptplan._runtime.scratch import scratch
 from mptplan.baselines.interpolation import read_between
-from mptplan.baselines.models import open_baseline
-from mptplan.guides.model_file import Floats, ModelSource
+from mptplan.geometry.segments import Pose, start_of
+from mptplan.guides.model_file import Floats, ModelSource, open_or_shipped
 from mptplan.guides.picture import thumbnail
-from mptplan.heap import pop
-from mptplan.jit import kernel, routine
-from mptplan.motion.segments import Pose, start_of
-from mptplan.scene import Scene
-from mptplan.scratch import scratch
-from mptplan.search.dice import Dice, bell, uniform
-from mptplan.search.growth import Aim, Growth, best_finisher, new_growth, plant
-from mptplan.search.rrtstar import insert, steer
-from mptplan.search.sampler import Sampler, draw_pose, new_sampler
-from mptplan.search.task import Steps, Task
-from mptplan.search.tree import PARENT, branch_to, find_nearest, tree_edges
-from mptplan.space import Space, edge_cost, path_through
+from mptplan.planners.sampling.rrt_star import insert, steer
+from mptplan.planners.sampling.sampler import Sampler, draw_pose, new_sampler
+from mptplan.planners.sampling.tree import PARENT, branch_to, find_nearest, tree_edges
+from mptplan.planners.sampling.workspace import Aim, Growth, best_finisher, new_growth, plant
+from mptplan.planners.task import Steps, Task
+from mptplan.scene.scene import Scene
+from mptplan.space.state_space import Space, edge_cost, path_through
 
 INPUTS, OUTPUTS = ["free", "goal", "state"], ["fields", "next_state"]
 STATE_SHAPE, PASSES = (1, 96, 24, 24), 8
@@ -62,7 +61,7 @@ class Bandit(NamedTuple):
 
 class Next:
     def __init__(self, scene: Scene, model: ModelSource | None) -> None:
-        self._model, self._free = open_baseline("next", model), thumbnail(scene.blocked).as_input()
+        self._model, self._free = open_or_shipped("next", model), thumbnail(scene.blocked).as_input()
         self._side = float(max(scene.world.shape))
 
     def __call__(self, task: Task) -> Steps:

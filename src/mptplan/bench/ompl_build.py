@@ -6,9 +6,9 @@ import os
 import subprocess
 from pathlib import Path
 
+from mptplan._runtime.files import replacing
+from mptplan._runtime.jit import cache_root
 from mptplan.errors import InputError
-from mptplan.jit import cache_root
-from mptplan.support.files import replacing
 
 SOURCE = Path(__file__).with_name("ompl_peer.cpp")
 PACKAGES = ("ompl=1.7.0", "eigen", "libboost-headers")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from mptplan._runtime.files import make_folder, write_text
+from mptplan._runtime.version import version
 from mptplan.bench.trials import Trial, grouped
-from mptplan.support.files import make_folder, write_text
-from mptplan.support.version import version
 
 # OMPL's `PlannerStatus`, in its order.
 STATUSES = (

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mptplan._runtime.files import replacing
+from mptplan._runtime.jit import cache_root
 from mptplan.errors import InputError
-from mptplan.jit import cache_root
-from mptplan.support.files import replacing
 
 OPTIMAL_PLANNERS = ("rrtstar", "informed-rrtstar", "bitstar")
 OMPL_PLANNERS = (*OPTIMAL_PLANNERS, "rrtconnect")

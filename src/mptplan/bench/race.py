@@ -23,8 +23,8 @@ from mptplan.errors import require_choice
 from mptplan.guides.choice import GUIDES
 from mptplan.guides.model_file import open_model
 from mptplan.maps.queries import Ends, PoseOrPoint
+from mptplan.pipeline.algorithms import ALGORITHM_NAMES, LEARNED
 from mptplan.robot import CARS
-from mptplan.search.algorithms import ALGORITHM_NAMES, LEARNED
 
 DISC_MARGIN, CAR_MARGIN = 0.02, 0.05
 WARM_UP_SECONDS = 0.05

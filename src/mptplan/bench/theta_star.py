@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptplan.jit import kernel, routine
+from mptplan._runtime.jit import kernel, routine
 
 Point = tuple[int, int]
 UNSEEN, CLOSED = 0, -1

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from mptplan._runtime.files import replacing
 from mptplan.bench.peers import GRID_PEER
-from mptplan.support.files import replacing
 
 Key = TypeVar("Key", bound=Hashable)
 

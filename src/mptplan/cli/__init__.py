@@ -46,7 +46,7 @@ class _Version(argparse.Action):
     """Looking the version up takes too long to do on every run."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        from mptplan.support.version import version
+        from mptplan._runtime.version import version
 
         print(f"mptplan {version()}")
         parser.exit()

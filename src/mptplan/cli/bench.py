@@ -8,10 +8,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mptplan._runtime.files import make_folder, require_writable
 from mptplan.cli.options import add_robot_options, optional_robot_from, robot_from
 from mptplan.errors import InputError, require_choice, require_count, require_number
 from mptplan.maps import load_map
-from mptplan.support.files import make_folder, require_writable
 
 if TYPE_CHECKING:
     from mptplan.bench.race import Rules

@@ -3,8 +3,8 @@
 import argparse
 
 from mptplan.guides.choice import GUIDES
+from mptplan.pipeline.algorithms import ALGORITHM_NAMES
 from mptplan.robot import MOTIONS, Robot
-from mptplan.search.algorithms import ALGORITHM_NAMES
 
 
 def add_map_options(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mptplan import output
+from mptplan._runtime.files import require_writable
+from mptplan._runtime.threads import interruptibly
 from mptplan.cli import report
 from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
 from mptplan.costs import Costs
@@ -16,8 +18,6 @@ from mptplan.maps.queries import read_queries
 from mptplan.planner import Planner
 from mptplan.result import Result
 from mptplan.status import Status
-from mptplan.support.files import require_writable
-from mptplan.support.threads import interruptibly
 
 WEIGHTS = {
     "clearance_weight": "against a wall",

@@ -17,8 +17,8 @@ from mptplan.learning.dataset import find_shards, read_motions
 from mptplan.learning.settings import FINE_TUNING, POSITION_CODES, PRESETS, Architecture, Settings
 from mptplan.learning.sites import MARGIN, Site, gather_examples
 from mptplan.maps import load_map
+from mptplan.pipeline.algorithms import LEARNED
 from mptplan.robot import CARS
-from mptplan.search.algorithms import LEARNED
 
 USUAL_OUTPUT = Path("guide.onnx")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mptplan.errors import InputError, require_choice
 from mptplan.guides.geodesic import GeodesicGuide
 from mptplan.guides.proposal import Guide
-from mptplan.scene import Scene
+from mptplan.scene.scene import Scene
 
 if TYPE_CHECKING:
     from mptplan.guides.model_file import ModelSource
@@ -34,14 +34,12 @@ def make_guide(
 
 def _learned_guide(name: str, scene: Scene, model: ModelSource | None) -> Guide:
     # Imported here, because ONNX Runtime takes longer to load than a plan does.
-    from mptplan.guides.model_file import open_model
+    from mptplan.guides.model_file import open_model, open_or_shipped
     from mptplan.guides.segmenter import SegmenterGuide
     from mptplan.guides.transformer import TransformerGuide
 
     if name == "unet":
-        from mptplan.baselines.models import open_baseline
-
-        return SegmenterGuide(name, scene, open_baseline(name, model))
+        return SegmenterGuide(name, scene, open_or_shipped(name, model))
     if model is not None and (file := open_model(model, "guide mpt")).preset != "compact":
         return SegmenterGuide(name, scene, file)
     return TransformerGuide(scene, model)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.jit import kernel
-from mptplan.motion.segments import Pose
-from mptplan.roadmap.pyramid import Level, Roadmap
-from mptplan.roadmap.tiles import Indices
+from mptplan._runtime.jit import kernel
+from mptplan.geometry.segments import Pose
 from mptplan.robot import CARS, Robot
+from mptplan.scene.roadmap import Level, Roadmap
+from mptplan.scene.tiles import Indices
 
 MOST_PIXELS, LONGEST_SIDE = 96 * 96, 160
 TOKEN_SIDE = 4

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.jit import kernel
 from mptplan.guides.proposal import Proposal
-from mptplan.jit import kernel
-from mptplan.query import Query
-from mptplan.roadmap.focus import EVERYWHERE
-from mptplan.roadmap.route import choose_level, find_route, finish
+from mptplan.planners.search_mask import EVERYWHERE
+from mptplan.planners.theta_star.hierarchy import choose_level, find_route, finish
+from mptplan.scene.query import Query
 
 # The corridor's half-width in anchors, and what a car adds to it and to its ends, in turning radii.
 HALF_WIDTH, CAR_WIDTH, CAR_ENDS = 1.5, 0.7, 2.2

@@ -2,15 +2,14 @@
 
 import functools
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from mptplan.errors import require_count
 from mptplan.guides.features import IMAGE_CHANNELS, IMAGE_MULTIPLE, QUERY_SIZE, TOKEN_SIDE
-from mptplan.guides.model_file import Floats, ModelFile, ModelSource, open_model
+from mptplan.guides.model_file import SHIPPED, Floats, ModelFile, ModelSource, open_model
 
-SHIPPED_MODEL = Path(__file__).parent / "weights" / "mpt.onnx"
+SHIPPED_MODEL = SHIPPED / "mpt.onnx"
 INPUTS, OUTPUTS = ["image", "query", "state"], ["probability", "heading", "next_state"]
 MOST_PASSES, LARGEST_WIDTH = 64, 1024
 

@@ -10,9 +10,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from mptplan._runtime.records import RECORD_KEY, read_record
 from mptplan.errors import InputError
-from mptplan.support.records import RECORD_KEY, read_record
 
+SHIPPED = Path(__file__).parents[1] / "weights"
 KIND, VERSION = "model", 1
 LARGEST_FILE, KEPT_FILES = 2**29, 8
 REMEDY = "give a .onnx file that 'mptplan train' wrote"
@@ -81,6 +82,11 @@ def open_model(source: ModelSource, use: str | None = None) -> ModelFile:
     if use not in (None, model.use):
         raise InputError(f"the model {model.path} is not for {use}; use it with {model.use}")
     return model
+
+
+def open_or_shipped(preset: str, model: ModelSource | None) -> ModelFile:
+    """Open the user's model for a baseline, or else the shipped one."""
+    return open_model(SHIPPED / f"{preset}.onnx" if model is None else model, USES[preset])
 
 
 def _read(path: str | PathLike[str]) -> ModelFile:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.query import Query
+from mptplan.scene.query import Query
 
 
 class Proposal(NamedTuple):

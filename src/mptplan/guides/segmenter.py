@@ -6,8 +6,8 @@ from mptplan.errors import require_count
 from mptplan.guides.model_file import ModelFile
 from mptplan.guides.picture import LONGEST_SIDE, full_picture
 from mptplan.guides.proposal import Proposal
-from mptplan.query import Query
-from mptplan.scene import Scene
+from mptplan.scene.query import Query
+from mptplan.scene.scene import Scene
 
 INPUTS = ["free", "ends"]
 # Only a model that was trained on cars has the second.

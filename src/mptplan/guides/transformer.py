@@ -6,18 +6,18 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.jit import kernel
 from mptplan.guides import features
 from mptplan.guides.features import GOAL_CHANNEL, LINKS, NEIGHBOURS, OWN, START_CHANNEL, View
 from mptplan.guides.model import Floats, load_model
 from mptplan.guides.model_file import ModelSource
 from mptplan.guides.proposal import Proposal
-from mptplan.jit import kernel
 from mptplan.maps import Map
-from mptplan.query import Query
-from mptplan.roadmap.pyramid import Roadmap
-from mptplan.roadmap.tiles import TILE
 from mptplan.robot import Robot
-from mptplan.scene import Scene
+from mptplan.scene.query import Query
+from mptplan.scene.roadmap import Roadmap
+from mptplan.scene.scene import Scene
+from mptplan.scene.tiles import TILE
 
 # The network stops once pixels this probable join the two ends. Until it is sure of a route, it spreads a
 # lower probability over all that it has not ruled out.

@@ -9,12 +9,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from mptplan._runtime.files import replacing
+from mptplan._runtime.records import RECORD_KEY, read_record, write_record
 from mptplan.errors import InputError
 from mptplan.learning.presets.choice import Custom, build
 from mptplan.learning.presets.trainee import Trainee
 from mptplan.learning.settings import Architecture, Settings
-from mptplan.support.files import replacing
-from mptplan.support.records import RECORD_KEY, read_record, write_record
 
 KIND, VERSION = "checkpoint", 1
 NETWORK_PREFIX = "network."

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.files import replacing
+from mptplan._runtime.records import RECORD_KEY, read_record, write_record
 from mptplan.errors import InputError, require_choice
 from mptplan.maps import Map
 from mptplan.robot import MOTIONS, Robot
-from mptplan.support.files import replacing
-from mptplan.support.records import RECORD_KEY, read_record, write_record
 
 KIND, VERSION = "data set shard", 1
 REMEDY = "restore it or, if it was generated, delete it and run the same 'mptplan generate' again"

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.jit import kernel, routine
+from mptplan._runtime.workers import spread
+from mptplan.geometry.segments import DISTANCE, TURN, YAW, Pose, X, Y, advance
 from mptplan.guides import features
 from mptplan.guides.features import LINKS, NEIGHBOURS, View
-from mptplan.jit import kernel, routine
 from mptplan.learning.dataset import Demonstrations, read_shard
-from mptplan.motion.segments import DISTANCE, TURN, YAW, Pose, X, Y, advance
-from mptplan.roadmap.tiles import Indices, Pieces, piece_at
 from mptplan.robot import CARS
-from mptplan.scene import Scene
-from mptplan.support.workers import spread
+from mptplan.scene.scene import Scene
+from mptplan.scene.tiles import Indices, Pieces, piece_at
 
 FIELD_SCALE, UNREACHED = 16, np.iinfo(np.int16).max
 HEADING_STEPS = 255

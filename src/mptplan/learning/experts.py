@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.ends.settle import settle_ends
+from mptplan._runtime.rng import new_dice
+from mptplan.feasibility.validation import settle_ends
+from mptplan.geometry.sampling import merge_segments
+from mptplan.geometry.segments import DISTANCE, Path
 from mptplan.learning.dataset import Demonstrations
-from mptplan.motion.sampling import merge_segments
-from mptplan.motion.segments import DISTANCE, Path
-from mptplan.roadmap.tiles import TILE
+from mptplan.pipeline.algorithms import ALGORITHMS, graph_search_for
+from mptplan.planners.task import Task
 from mptplan.robot import CARS
-from mptplan.scene import Scene
-from mptplan.search.algorithms import ALGORITHMS, graph_search_for
-from mptplan.search.dice import new_dice
-from mptplan.search.task import Task
-from mptplan.space import path_through
+from mptplan.scene.scene import Scene
+from mptplan.scene.tiles import TILE
+from mptplan.space.state_space import path_through
 from mptplan.status import Status
 
 # Queries share their ends, so that training computes few distance fields for many paths.

@@ -8,10 +8,10 @@ from pathlib import Path
 import onnx
 import torch
 
+from mptplan._runtime.files import replacing
+from mptplan._runtime.records import RECORD_KEY, write_record
 from mptplan.guides.model_file import KIND, VERSION
 from mptplan.learning.checkpoint import Checkpoint
-from mptplan.support.files import replacing
-from mptplan.support.records import RECORD_KEY, write_record
 
 OPSET = 18
 

@@ -10,15 +10,15 @@ from typing import Protocol
 import numpy as np
 
 from mptplan import worlds
+from mptplan._runtime.files import make_folder
+from mptplan._runtime.workers import spread
 from mptplan.errors import InputError, require_choice, require_count
 from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
 from mptplan.learning.experts import demonstrate
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
 from mptplan.robot import CARS, Robot
-from mptplan.scene import Scene
-from mptplan.support.files import make_folder
-from mptplan.support.workers import spread
+from mptplan.scene.scene import Scene
 from mptplan.worlds.paper import PAPER_SIDE, RESOLUTION, SMALLEST_MAZE
 
 MAPS_PER_SHARD = 50

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mptplan._runtime.files import make_folder
 from mptplan.errors import InputError, require_count
+from mptplan.geometry.sampling import wrap_angles
 from mptplan.learning.dataset import Demonstrations, pack_shard, shard_path, store_shard
 from mptplan.maps import Map
-from mptplan.motion.sampling import wrap_angles
 from mptplan.robot import CARS, Robot
-from mptplan.support.files import make_folder
 
 
 def write_paths(

@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.rng import new_dice
 from mptplan.errors import require_choice, require_count
+from mptplan.geometry.segments import Path
 from mptplan.guides.geodesic import GeodesicGuide
-from mptplan.guides.region import Region
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.experts import path_in_metres, search_graph
 from mptplan.learning.generation import MOST_QUERIES, PAPER_WORLDS
 from mptplan.maps import Map
-from mptplan.motion.segments import Path
+from mptplan.planners.region import Region
+from mptplan.planners.sampling.rrt_star import rrtstar
+from mptplan.planners.task import Task
 from mptplan.robot import CARS, Robot
-from mptplan.scene import Scene
-from mptplan.search.dice import new_dice
-from mptplan.search.rrtstar import rrtstar
-from mptplan.search.task import Task
+from mptplan.scene.scene import Scene
 from mptplan.worlds.paper import PAPER_CAR, PAPER_DISC, PAPER_SIDE, RESOLUTION
 
 

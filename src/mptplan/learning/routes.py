@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.workers import spread
+from mptplan.geometry.sampling import poses_along
+from mptplan.geometry.segments import DISTANCE
 from mptplan.guides.features import round_up
 from mptplan.guides.picture import Picture
 from mptplan.learning.dataset import Demonstrations, read_shard
-from mptplan.motion.sampling import poses_along
-from mptplan.motion.segments import DISTANCE
-from mptplan.support.workers import spread
 
 POSES = 256
 

@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from mptplan._runtime.threads import available_cores
 from mptplan.errors import InputError
+from mptplan.geometry.segments import DISTANCE
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import Examples, examples_of
 from mptplan.learning.experts import demonstrate
 from mptplan.learning.settings import Settings
 from mptplan.maps import Map
-from mptplan.motion.segments import DISTANCE
 from mptplan.planner import Planner
 from mptplan.robot import Robot
-from mptplan.scene import Scene
+from mptplan.scene.scene import Scene
 from mptplan.status import Status
-from mptplan.support.threads import available_cores
 
 TEST_QUERIES, ROUND_QUERIES, MOST_ROUNDS = 500, 250, 120
 MARGIN = 0.05

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from mptplan import drawing
-from mptplan.drawing import COLOURS, Window
-from mptplan.guides.region import THRESHOLD
 from mptplan.maps import Map
+from mptplan.planners.region import THRESHOLD
+from mptplan.plot import elements
+from mptplan.plot.elements import COLOURS, Window
 from mptplan.result import Result
 from mptplan.robot import Robot
 
@@ -26,7 +26,7 @@ DECIMALS = 4
 def map_layer(world: Map, window: Window) -> dict[str, Any]:
     """Free cells are transparent, so that the guide's probabilities show through them alone."""
     window = window.fitting(MOST_MAP_PIXELS)
-    image = Image.fromarray(drawing.map_image(world, window))
+    image = Image.fromarray(elements.map_image(world, window))
     return _placed_image(world, window, image, transparency=ImageColor.getrgb(COLOURS["free"]))
 
 
@@ -44,9 +44,9 @@ def result_layers(world: Map, window: Window, robot: Robot, result: Result) -> d
         "tree": _at_most(MOST_EDGES, np.empty((0, 4)) if result.tree is None else result.tree),
         "headings": _at_most(MOST_HEADINGS, result.headings),
         "path": result.poses(world.resolution * max(world.shape))[:, :2],
-        "robots": drawing.spaced_poses(robot, result) if robot.motion != "holonomic" else np.empty((0, 3)),
-        "outline": drawing.outline(robot),
-        "nose": drawing.nose(robot) if robot.motion != "holonomic" else np.empty((0, 2)),
+        "robots": elements.spaced_poses(robot, result) if robot.motion != "holonomic" else np.empty((0, 3)),
+        "outline": elements.outline(robot),
+        "nose": elements.nose(robot) if robot.motion != "holonomic" else np.empty((0, 2)),
     }
     return {"probability": probability} | {
         name: rows.round(DECIMALS).tolist() for name, rows in arrays.items()

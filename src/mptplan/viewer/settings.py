@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from mptplan.errors import InputError, require_choice
 from mptplan.guides.choice import GUIDES
+from mptplan.pipeline.algorithms import ALGORITHM_NAMES
 from mptplan.robot import Robot
-from mptplan.search.algorithms import ALGORITHM_NAMES
 
 PENALTIES = ("reverse_penalty", "cusp_penalty")
 ROBOT_FIELDS = ("radius", "footprint", "motion", "turning_radius", *PENALTIES)

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from mptplan import drawing
 from mptplan.errors import InputError
 from mptplan.guides.choice import GUIDES
 from mptplan.maps import load_map
+from mptplan.pipeline.algorithms import ALGORITHM_NAMES
 from mptplan.planner import Planner
+from mptplan.plot import elements
 from mptplan.robot import CARS, MOTIONS
-from mptplan.search.algorithms import ALGORITHM_NAMES
 from mptplan.status import Status
 from mptplan.viewer.layers import map_layer, result_layers
 from mptplan.viewer.settings import DEFAULTS, Settings, Source
@@ -34,7 +34,7 @@ GLANCE = 0.05
 class Workbench:
     def __init__(self, source: Source, settings: Settings) -> None:
         self._source, self._world = source, load_map(source.map, source.resolution)
-        self._window = drawing.known_window(self._world)
+        self._window = elements.known_window(self._world)
         self._planner = functools.lru_cache(KEPT_PLANNERS)(self._make_planner)
         self._lock, self._cancel = threading.Lock(), threading.Event()
         # A planner's working memory belongs to a thread, and the server starts one for every request.
@@ -88,7 +88,7 @@ class Workbench:
             "size": [cols, rows],
             "resolution": self._world.resolution,
             "map": map_layer(self._world, self._window),
-            "colours": drawing.COLOURS,
+            "colours": elements.COLOURS,
             "choices": {"motion": MOTIONS, "guide": GUIDES, "algorithm": list(ALGORITHM_NAMES)},
             "cars": CARS,
             "query": DEFAULTS | settings.fields() | {"start": start, "goal": goal},

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mptplan import Guide, InputError
-from mptplan.baselines.models import SHIPPED
 from mptplan.bench.own_guide import guide_name, load_guide, require_distinct
 from mptplan.bench.paper.ceiling import CEILING
 from mptplan.bench.paper.scenarios import TABLES, Scenario
 from mptplan.errors import require_choice
 from mptplan.guides.model import SHIPPED_MODEL
-from mptplan.guides.model_file import ModelFile, open_model
+from mptplan.guides.model_file import SHIPPED, ModelFile, open_model
 
 SMALL_MAPS, DISCS = ("forest", "maze"), ("forest", "maze", "sizes")
 NETWORKS = {"compact": "compact", "paper": "paper's network", "custom": "own network"}

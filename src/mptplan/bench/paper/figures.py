@@ -9,16 +9,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mptplan import Map, Result, drawing
+from mptplan import Map, Result
+from mptplan._runtime.files import replacing
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.letter_values import letter_value_figure
 from mptplan.bench.paper.protocol import Runner
 from mptplan.bench.paper.scenarios import CARS, FOREST, MAZE, Case, Scenario, solve_as_expert
 from mptplan.bench.paper.shards import Shard
 from mptplan.bench.paper.tables import BY_AREA, Rows, size_name
-from mptplan.drawing import COLOURS
-from mptplan.plot import DOTS_PER_INCH, save_plot
-from mptplan.support.files import replacing
+from mptplan.plot import elements
+from mptplan.plot.elements import COLOURS
+from mptplan.plot.figure import DOTS_PER_INCH, save_plot
 
 OUTSIDE_SHADE = 0.72
 
@@ -156,7 +157,7 @@ def _outcome(result: Result) -> str:
 
 
 def _pixels(world: Map) -> np.ndarray:
-    return drawing.map_image(world, drawing.known_window(world))
+    return elements.map_image(world, elements.known_window(world))
 
 
 def _extent(world: Map) -> tuple[float, float, float, float]:

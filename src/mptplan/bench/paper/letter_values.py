@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from mptplan.bench.paper.tables import Rows
-from mptplan.drawing import COLOURS
+from mptplan.plot.elements import COLOURS
 
 
 def letter_value_figure(title: str, rows: Rows) -> Figure:

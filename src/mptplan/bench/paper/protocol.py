@@ -14,8 +14,8 @@ from mptplan.bench.paper.ceiling import plan_within
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.scenarios import Case, Scenario
 from mptplan.bench.trials import Trial, pose_columns
-from mptplan.guides.region import THRESHOLD
-from mptplan.search.algorithms import guide_for
+from mptplan.pipeline.algorithms import guide_for
+from mptplan.planners.region import THRESHOLD
 
 # Metres, as in the paper, and radians. Only SST, which cannot end on a pose, has need of the second.
 TOLERANCE, YAW_TOLERANCE = 0.1, 0.2

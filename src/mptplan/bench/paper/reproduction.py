@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mptplan import Guide, InputError
+from mptplan._runtime.files import make_folder, write_text
 from mptplan.bench.ompl_log import write_ompl_logs
 from mptplan.bench.paper.entries import choose_entries
 from mptplan.bench.paper.figures import paper_figures
@@ -16,7 +17,6 @@ from mptplan.bench.paper.shards import Workshop
 from mptplan.bench.paper.tables import paper_tables, rows_by_scenario
 from mptplan.bench.trials import Trial, write_csv
 from mptplan.errors import require_choice, require_count, require_number
-from mptplan.support.files import make_folder, write_text
 
 QUICK_QUERIES, FULL_QUERIES, MOST_QUERIES = 250, 2500, 100_000
 # The paper's. The clock is only a backstop, so a limit that cut the experts short is refused.

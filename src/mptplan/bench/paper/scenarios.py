@@ -11,7 +11,7 @@ from mptplan import Map, Planner, Result, Robot, Status, worlds
 from mptplan.bench.paper.ceiling import CEILING, plan_within
 from mptplan.bench.suites import QUERIES_PER_WORLD, random_course, random_stream
 from mptplan.maps.queries import PoseOrPoint
-from mptplan.search.algorithms import graph_search_for
+from mptplan.pipeline.algorithms import graph_search_for
 from mptplan.worlds.paper import PAPER_CAR, PAPER_DISC, PAPER_SIDE, RESOLUTION
 
 SCOUTING_CEILING = 200_000

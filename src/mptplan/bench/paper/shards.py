@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mptplan import InputError
+from mptplan._runtime.files import make_folder, write_text
+from mptplan._runtime.records import read_record, write_record
+from mptplan._runtime.version import version
+from mptplan._runtime.workers import spread
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.protocol import measure_cases
 from mptplan.bench.paper.scenarios import Case, Scenario, draw_cases
 from mptplan.bench.trials import Trial
-from mptplan.support.files import make_folder, write_text
-from mptplan.support.records import read_record, write_record
-from mptplan.support.version import version
-from mptplan.support.workers import spread
 
 KIND, VERSION = "benchmark shard", 1
 QUERIES_PER_SHARD = 25

@@ -1,1 +1,0 @@
-"""Whether a start and a goal are free and can be joined, and where to aim if the goal is not."""

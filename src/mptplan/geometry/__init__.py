@@ -1,0 +1,1 @@
+"""Plane geometry: polygons, path segments, and the shortest curves between two poses."""

@@ -1,1 +1,0 @@
-"""How robots move: path segments, and the shortest curves that join two poses."""

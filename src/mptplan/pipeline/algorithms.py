@@ -1,0 +1,88 @@
+"""The planners by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from mptplan.errors import InputError
+from mptplan.guides.choice import make_guide
+from mptplan.guides.proposal import Guide
+from mptplan.planners.hybrid_astar.planner import hybrid_astar
+from mptplan.planners.sampling.rrt_star import informed_rrtstar, rrtstar
+from mptplan.planners.sampling.sst import sst
+from mptplan.planners.task import Steps, Task
+from mptplan.planners.theta_star.planner import thetastar
+from mptplan.robot import CARS, Robot
+from mptplan.scene.scene import Scene
+
+if TYPE_CHECKING:
+    from mptplan.guides.model_file import ModelSource
+
+Algorithm = Callable[[Task], Steps]
+
+
+def graph_search_for(robot: Robot) -> str:
+    """A disc that need not steer can follow any line, so only the others need headings searched."""
+    return "hybrid-astar" if robot.footprint is not None or robot.motion in CARS else "thetastar"
+
+
+def _auto(task: Task) -> Steps:
+    """Search a graph, then sample if that found nothing or missed the target length."""
+    yield from ALGORITHMS[graph_search_for(task.query.scene.robot)](task)
+    if not task.satisfied:
+        yield from informed_rrtstar(task)
+
+
+def _bitstar(task: Task) -> Steps:
+    # Planning imports a baseline only when it is asked for.
+    from mptplan.planners.sampling.bit_star import bitstar
+
+    return bitstar(task)
+
+
+ALGORITHMS: dict[str, Algorithm] = {
+    "auto": _auto,
+    "thetastar": thetastar,
+    "hybrid-astar": hybrid_astar,
+    "rrtstar": rrtstar,
+    "informed-rrtstar": informed_rrtstar,
+    "bitstar": _bitstar,
+    "sst": sst,
+}
+# The baselines that plan with a model of their own. Each is imported only when it is asked for.
+LEARNED = {"mpnet": "mptplan.baselines.mpnet:MPNet", "next": "mptplan.baselines.next:Next"}
+GRAPH_SEARCHES = ("auto", "thetastar", "hybrid-astar")
+ALGORITHM_NAMES = (*ALGORITHMS, *LEARNED)
+
+
+def make_algorithm(name: str, scene: Scene, model: ModelSource | None = None) -> Algorithm:
+    return resolve_name(LEARNED[name])(scene, model) if name in LEARNED else ALGORITHMS[name]
+
+
+def guide_for(name: str, guide: str | Guide, scene: Scene, model: ModelSource | None) -> Guide | None:
+    """A learned planner has a network of its own, which `model` then belongs to."""
+    if name in LEARNED:
+        guide, model = "none" if guide == "auto" else guide, None
+    return make_guide(guide, scene, model, searches_graph=name in GRAPH_SEARCHES)
+
+
+def require_suited(algorithm: str, robot: Robot) -> None:
+    if algorithm in LEARNED and robot.motion != "holonomic":
+        raise InputError(
+            f"algorithm {algorithm} plans only for a holonomic disc, not for {robot.motion} motion; "
+            "choose rrtstar or auto"
+        )
+    if algorithm == "sst" and robot.motion not in CARS:
+        raise InputError(f"algorithm sst steers a car, not a {robot.motion} robot; choose rrtstar or auto")
+    if algorithm in ("thetastar", "hybrid-astar") and algorithm != graph_search_for(robot):
+        raise InputError(
+            f"algorithm {algorithm} does not suit this robot; choose {graph_search_for(robot)} or auto"
+        )
+
+
+def require_tolerances(algorithm: str, tolerance: float, yaw_tolerance: float, goal_has_yaw: bool) -> None:
+    if algorithm == "sst" and not (tolerance and (yaw_tolerance or not goal_has_yaw)):
+        name, example = ("yaw_tolerance", "0.2 radians") if tolerance else ("tolerance", "0.1 metres")
+        raise InputError(f"{name} is 0, but sst cannot end exactly on a pose; give one such as {example}")

@@ -1,0 +1,65 @@
+"""The checked arguments of one call, and its clock. Lengths are in cells."""
+
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from mptplan._runtime.rng import Dice
+from mptplan.errors import InputError
+from mptplan.geometry.segments import Path
+
+Coordinates = Sequence[float] | np.ndarray
+
+# Seconds past the deadline in which short work that finishes a trip is still begun.
+GRACE = 0.01
+# Adding a turn to a larger yaw would lose digits that a path's joints need.
+LARGEST_YAW = 1000.0
+
+
+@dataclass(slots=True)
+class Request:
+    deadline: float
+    most_vertices: float
+    cancel: threading.Event | None
+    dice: Dice
+    tolerance: float
+    yaw_tolerance: float
+    target_length: float | None
+    previous: Path | None
+    escape: float
+    corner_radius: float
+    # Summed over the legs.
+    vertices: int = 0
+    guide_seconds: float = 0.0
+    search_seconds: float = 0.0
+
+    @property
+    def cancelled(self) -> bool:
+        return self.cancel is not None and self.cancel.is_set()
+
+    def is_overdue(self) -> bool:
+        return perf_counter() > self.deadline + GRACE or self.cancelled
+
+    def is_over(self, new_vertices: int = 0) -> bool:
+        return (
+            self.vertices + new_vertices > self.most_vertices
+            or perf_counter() > self.deadline
+            or self.cancelled
+        )
+
+
+def read_pose(name: str, pose: Coordinates, needs_yaw: bool = False) -> tuple[float, ...]:
+    try:
+        values = () if isinstance(pose, (str, bytes)) else tuple(map(float, pose))
+    except (TypeError, ValueError, OverflowError):
+        values = ()
+    if not (2 + needs_yaw <= len(values) <= 3 and all(map(math.isfinite, values))):
+        form = "(x, y, yaw), because this robot has a heading" if needs_yaw else "(x, y) or (x, y, yaw)"
+        raise InputError(f"{name} is {pose!r}; give finite numbers {form}")
+    if len(values) == 3 and abs(yaw := values[2]) > LARGEST_YAW:
+        return *values[:2], math.atan2(math.sin(yaw), math.cos(yaw))
+    return values

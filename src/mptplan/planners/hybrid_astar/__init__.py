@@ -1,0 +1,1 @@
+"""Hybrid A*, for cars and for footprints."""

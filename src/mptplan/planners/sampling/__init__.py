@@ -1,0 +1,1 @@
+"""RRT*, Informed RRT*, BIT* and SST, and the tree, sampler and termination condition that they share."""

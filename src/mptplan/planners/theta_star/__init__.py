@@ -1,0 +1,1 @@
+"""Lazy Theta*, from coarse tiles to single cells, for a disc that need not steer."""

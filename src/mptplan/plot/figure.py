@@ -1,0 +1,229 @@
+"""Pictures of results: the map, the guide's proposal, the search tree, the path and the robot."""
+
+import math
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.patches import Patch
+from matplotlib.transforms import Affine2D
+from numpy.typing import NDArray
+
+from mptplan._runtime.files import replacing, require_writable
+from mptplan.errors import InputError
+from mptplan.maps import Map
+from mptplan.plot import elements
+from mptplan.plot.elements import COLOURS, Window
+from mptplan.result import Result
+from mptplan.robot import Robot
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
+DOTS_PER_INCH = 130
+MOST_PIXELS = 1400
+MOST_COLUMNS = 3
+MOST_ARROWS = 600
+
+
+def require_plot_file(path: str | PathLike[str]) -> None:
+    """Refuse a path that `save_plot` could not write, before any time goes into planning."""
+    require_writable(path, SUFFIXES)
+
+
+def save_plot(
+    path: str | PathLike[str],
+    world: Map,
+    robot: Robot,
+    results: Result | Sequence[Result],
+    *,
+    titles: Sequence[str] | None = None,
+    ends: Sequence[Sequence[float]] | None = None,
+) -> None:
+    """Draw one panel a result, in world coordinates. A tree needs `Planner(keep_tree=True)`.
+
+    Args:
+        titles: One for each panel; by default its guide.
+        ends: The start and the goal that were asked for; by default the ends of each path.
+    """
+    require_plot_file(path)
+    results = [results] if isinstance(results, Result) else list(results)
+    titles = [f"Guide: {result.guide}" for result in results] if titles is None else titles
+    if not results or len(titles) != len(results):
+        raise InputError(
+            f"there are {len(results)} results and {len(titles)} titles; give one of each a panel"
+        )
+    window = elements.known_window(world).fitting(MOST_PIXELS)
+    low, high = _limits(world, window, results, ends or ())
+    figure, panels = _lay_out(len(results), *(high - low))
+    background = elements.map_image(world, window)
+    for axes, result, title in zip(panels, results, titles, strict=True):
+        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), autoscale_on=False)
+        _draw_cells(axes, world, window, background, result)
+        _draw_search(axes, result)
+        _draw_path(axes, robot, result, max(high - low))
+        for pose, name in zip(
+            ends or [*result.waypoints[:1], *result.waypoints[-1:]], ("start", "goal"), strict=False
+        ):
+            _draw_end(axes, robot, pose, name)
+        _label(axes, title, result)
+    keys = _keys(panels)
+    figure.legend(
+        keys.values(),
+        keys,
+        loc="outside lower center",
+        ncols=len(keys),
+        frameon=False,
+        fontsize=9,
+        columnspacing=1.2,
+    )
+    with replacing(path) as draft:
+        figure.savefig(draft)
+
+
+def _limits(
+    world: Map, window: Window, results: list[Result], ends: Sequence[Sequence[float]]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the corners of a view of the known cells, the paths, and the ends that are not far away."""
+    left, right, bottom, top = window.extent
+    corners = world.to_world([(left, bottom), (left, top), (right, bottom), (right, top)])
+    reach = np.ptp(corners, axis=0).max()
+    near = [pose[:2] for pose in ends if math.dist(pose[:2], corners.mean(axis=0)) < 2 * reach]
+    points = np.vstack([corners, *near, *(result.poses(reach / 100)[:, :2] for result in results)])
+    return points.min(axis=0) - reach / 100, points.max(axis=0) + reach / 100
+
+
+def _lay_out(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    columns = 1 if width > 2.5 * height else min(count, MOST_COLUMNS)
+    rows = math.ceil(count / columns)
+    inches = (8.5 if columns == 1 else 4.4) / max(width, height)
+    size = max(columns * max(width * inches + 0.6, 3.4), 8.5), rows * (height * inches + 1.0) + 0.4
+    figure = Figure(size, DOTS_PER_INCH, layout=ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1))
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def _draw_cells(
+    axes: Axes, world: Map, window: Window, background: NDArray[np.uint8], result: Result
+) -> None:
+    x, y, yaw = world.origin
+    frame = Affine2D().scale(world.resolution).rotate(yaw).translate(x, y) + axes.transData
+    image = background
+    if result.probabilities is not None and result.region is not None:
+        image = elements.tinted(background, window.sample(result.probabilities))
+        # A rim of zeros closes the outline where the region meets the window's edge.
+        region = np.pad(window.sample(result.region), 1).view(np.uint8)
+        extent = np.add(window.extent, np.multiply((-1, 1, -1, 1), window.stride))
+        if region.any():
+            axes.contour(
+                region,
+                [0.5],
+                colors=COLOURS["region"],
+                linewidths=0.9,
+                origin="lower",
+                extent=extent,
+                transform=frame,
+            )
+            axes.plot([], [], color=COLOURS["region"], linewidth=0.9, label="region")
+    axes.imshow(image, origin="lower", extent=window.extent, transform=frame)
+
+
+def _draw_search(axes: Axes, result: Result) -> None:
+    if result.tree is not None and len(result.tree):
+        # One line broken by NaN draws many times faster than a collection of lines.
+        points = np.pad(result.tree, ((0, 0), (0, 2)), constant_values=np.nan).reshape(-1, 2)
+        width = min(max(14 / math.sqrt(len(result.tree)), 0.35), 0.8)
+        axes.plot(*points.T, color=COLOURS["tree"], linewidth=width, alpha=0.7, label="search tree")
+    if len(result.headings):
+        kept = np.random.default_rng(0).permutation(len(result.headings))[:MOST_ARROWS]
+        x, y, yaw = result.headings[kept].T
+        size: dict[str, Any] = {
+            "units": "inches",
+            "scale_units": "inches",
+            "scale": 10,
+            "width": 0.009,
+            "headwidth": 4.5,
+        }
+        axes.quiver(
+            x, y, np.cos(yaw), np.sin(yaw), color=COLOURS["heading"], pivot="middle", zorder=2.5, **size
+        )
+        axes.plot(
+            [],
+            [],
+            color=COLOURS["heading"],
+            linestyle="",
+            marker=r"$\rightarrow$",
+            markersize=11,
+            label="headings",
+        )
+
+
+def _draw_path(axes: Axes, robot: Robot, result: Result, span: float) -> None:
+    if not len(result.waypoints):
+        return
+    x, y, _ = result.poses(span / 500).T
+    axes.plot(x, y, color="white", linewidth=3.6, alpha=0.8, solid_capstyle="round", zorder=3)
+    axes.plot(x, y, color=COLOURS["path"], linewidth=2, solid_capstyle="round", zorder=5, label="path")
+    if robot.motion != "holonomic":
+        _draw_robots(axes, robot, elements.spaced_poses(robot, result), COLOURS["path"])
+
+
+def _draw_end(axes: Axes, robot: Robot, pose: Sequence[float], name: str) -> None:
+    if len(pose) > 2 or robot.motion == "holonomic":
+        _draw_robots(axes, robot, np.array([(*pose, 0.0)[:3]]), COLOURS[name])
+    marker, size = ("o", 7) if name == "start" else ("*", 13)
+    style: dict[str, Any] = {
+        "color": COLOURS[name],
+        "markeredgecolor": "white",
+        "markeredgewidth": 0.8,
+        "linestyle": "",
+    }
+    axes.plot(*pose[:2], marker=marker, markersize=size, zorder=6, label=name, **style)
+
+
+def _draw_robots(axes: Axes, robot: Robot, poses: NDArray[np.float64], colour: str) -> None:
+    bodies = list(elements.placed(elements.outline(robot), poses))
+    axes.add_collection(
+        PolyCollection(bodies, facecolors=(colour, 0.16), edgecolors=colour, linewidths=0.7, zorder=4)
+    )
+    if robot.motion != "holonomic":
+        noses = list(elements.placed(elements.nose(robot), poses))
+        axes.add_collection(PolyCollection(noses, facecolors=colour, linewidths=0, zorder=4))
+
+
+def _label(axes: Axes, title: str, result: Result) -> None:
+    # Dollar signs in a title would otherwise start a formula.
+    axes.set_title(
+        title,
+        loc="left",
+        fontsize=11,
+        fontweight="bold",
+        color=COLOURS["wall"],
+        pad=20,
+        parse_math=False,
+        usetex=False,
+    )
+    axes.annotate(
+        elements.summary(result),
+        (0, 1),
+        (0, 6),
+        "axes fraction",
+        "offset points",
+        fontsize=9,
+        color=COLOURS["text"],
+    )
+    axes.set_facecolor(COLOURS["unknown"])
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:.10g} m")
+    axes.tick_params(labelsize=8, length=2, colors=COLOURS["text"])
+    axes.spines[:].set_visible(False)
+
+
+def _keys(panels: list[Axes]) -> dict[str, Artist]:
+    """Return the legend's entries: whatever any panel shows, once."""
+    keys = {str(line.get_label()): line for axes in panels for line in axes.get_legend_handles_labels()[0]}
+    shading = {"probability": Patch(color=COLOURS["probability"])} if "region" in keys else {}
+    return shading | keys

@@ -1,0 +1,1 @@
+"""Improving a free path that a planner has found."""

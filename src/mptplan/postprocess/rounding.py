@@ -1,0 +1,62 @@
+"""Rounding the corners between lines.
+
+A tight path touches obstacles on the inside of each corner, where a fillet would go. So the corner stays
+put, takes the heading halfway between its lines, and the lines bow outwards to meet it.
+"""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from mptplan.geometry.sampling import merge_segments
+from mptplan.geometry.segments import DISTANCE, TURN, YAW, Path, Pose, end_of, wrap_angle
+from mptplan.space.motion import DIFFERENTIAL, DUBINS, Motion
+from mptplan.space.state_space import Space, path_through
+
+HALVINGS = 7
+# A curve that is longer than this, against its line, has a loop in it.
+LONGEST = 1.25
+# A sharper corner is a turn round, which is left to be made on the spot.
+SHARPEST = 2.4
+
+
+def round_corners(space: Space, path: Path, radius: float, is_over: Callable[[], bool]) -> Path:
+    """Return a path whose corners are arcs of up to `radius`, wherever such arcs are free and time allows."""
+    path = merge_segments(path)
+    lines = np.flatnonzero((path[:, DISTANCE] > 0) & (path[:, TURN] == 0)).tolist()
+    parts, done, before = [], 0, 0.0
+    for line, following in itertools.zip_longest(lines, lines[1:]):
+        is_last = following is None or is_over()
+        after = 0.0 if is_last else _bend(path, line, following) / 2
+        if before or after:
+            parts += [path[done:line], _bowed(space, path[line : line + 1], before, after, radius)]
+            done = following if after else line + 1
+        if is_last:
+            break
+        before = after
+    return np.vstack([*parts, path[done:]])
+
+
+def _bend(path: Path, line: int, following: int) -> float:
+    """Return the angle between two lines, or 0 if their corner is to be left as it is."""
+    bend, between = wrap_angle(path[following, YAW] - path[line, YAW]), path[line + 1 : following]
+    # Only a turn on the spot that goes the short way round is known to pass the halfway heading.
+    is_short = np.abs(between[:, TURN]).sum() < abs(bend) + 1e-9
+    return bend if is_short and abs(bend) < SHARPEST and not between[:, DISTANCE].any() else 0.0
+
+
+def _bowed(space: Space, line: Path, before: float, after: float, radius: float) -> Path:
+    """Return a line as the roundest free curve between turned ends, or else as it is."""
+    (x, y, yaw), end = line[0, :DISTANCE].tolist(), end_of(line)
+    ends: list[Pose] = [(x, y, yaw - before), (end[0], end[1], yaw + after)]
+    for halving in range(HALVINGS):
+        curve = path_through(
+            space._replace(motion=Motion(DUBINS, radius / 2**halving, 0.0, 0.0)), np.array(ends)
+        )
+        if curve is not None and curve[:, DISTANCE].sum() <= LONGEST * line[0, DISTANCE]:
+            return curve
+    if space.motion.kind != DIFFERENTIAL:
+        return line
+    turned = np.vstack([(*ends[0], 0.0, before), line, (*end, 0.0, after)])
+    return turned[turned[:, DISTANCE:].any(axis=1)]

@@ -1,1 +1,0 @@
-"""Proofs that an end is boxed in: that the robot's steering or shape keeps it from the other end."""

@@ -1,0 +1,1 @@
+"""A map prepared for one robot: its clearance, its cost field, and graphs of its free space."""

@@ -1,0 +1,1 @@
+"""The space that planners search: how the robot moves, where it collides, and what a motion costs."""

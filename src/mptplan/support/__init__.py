@@ -1,1 +1,0 @@
-"""Plumbing that knows nothing of planning: files, records, processes and threads."""

@@ -1,0 +1,209 @@
+import math
+from collections import deque
+
+import numpy as np
+import pytest
+import shapely
+
+from mptplan import Map, Planner, Proposal, Query, Robot
+from mptplan._runtime.rng import new_dice
+from mptplan.bench.checker import path_faults
+from mptplan.feasibility.proofs import floods, prove_at_once
+from mptplan.feasibility.stencils import dubins_stencil
+from mptplan.feasibility.validation import settle_ends
+from mptplan.geometry.sampling import poses_along
+from mptplan.geometry.segments import advance
+from mptplan.planners.task import Task
+from mptplan.scene.scene import Scene
+from mptplan.worlds import paper_forest
+
+CAR = Robot(radius=0.2, motion="dubins", turning_radius=0.55)
+BOX = [(0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3)]
+HOOK = [(0.5, 0.2), (0.1, 0.2), (0.1, 0.1), (0.4, 0.1), (0.4, -0.1), (0.1, -0.1), (0.1, -0.2), (0.5, -0.2)]
+ALGORITHMS = ["auto", "hybrid-astar", "rrtstar", "informed-rrtstar", "bitstar"]
+
+
+def world_with(*blocks):
+    """A 10 m square with blocks of x from, x to, y from, y to."""
+    blocked = np.zeros((200, 200), bool)
+    for left, right, low, high in (np.array(blocks) * 20).round().astype(int):
+        blocked[low:high, left:right] = True
+    return Map.from_array(blocked, 0.05)
+
+
+WALL = world_with((5, 5.05, 2, 8))
+# A corridor 1.2 m wide, open to the west.
+DEAD_END = world_with((4, 8, 4, 4.4), (4, 8, 5.6, 6), (7.6, 8, 4, 6))
+
+
+def assert_boxed_in(result, end):
+    assert result.status == "no_path"
+    assert result.message.startswith(f"the {end} is boxed in")
+
+
+def assert_solves(world, robot, start, goal, **tolerances):
+    result = Planner(world, robot).plan(start, goal, 60, **tolerances)
+    assert path_faults(world, robot, result, start, goal, **tolerances) == []
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("radius", [0.0, 0.2])
+def test_a_wall_before_an_end_needs_no_search(algorithm, radius):
+    planner = Planner(WALL, Robot(radius=radius, motion="dubins", turning_radius=0.55), "none", algorithm)
+    for start, goal, end in [
+        ((4.6, 5, 0.1), (1, 1, 0), "start"),
+        ((9.7, 5, -0.2), (1, 1), "start"),
+        ((1, 1, 0), (4.6, 5, math.pi), "goal"),
+    ]:
+        assert_boxed_in(result := planner.plan(start, goal), end)
+        assert result.vertices == 0
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_dead_end_too_narrow_to_turn_in(algorithm):
+    planner = Planner(DEAD_END, CAR, "geodesic", algorithm)
+    assert_boxed_in(planner.plan((5, 5, 0), (1, 1, 0), 60), "start")
+    assert_boxed_in(planner.plan((1, 1, 0), (5, 5, math.pi), 60), "goal")
+
+
+def test_what_a_boxed_in_car_can_still_do():
+    assert_solves(WALL, CAR, (4.4, 5, 0), (4.79, 5.02, 0.1))
+    assert_solves(WALL, CAR, (4.6, 5, 0), (5.3, 5, 0), tolerance=0.75, yaw_tolerance=0.1)
+    assert_solves(WALL, CAR, (1, 1, 0), (4.6, 5))
+    assert_solves(WALL, CAR, (1, 1, 0), (4.6, 5, math.pi), tolerance=0.6, yaw_tolerance=0.2)
+    assert_solves(WALL, CAR, (1, 1, 0), (4.6, 5, math.pi), tolerance=0.1, yaw_tolerance=1.6)
+    assert_solves(DEAD_END, CAR, (5, 5, 0), (7.2, 5.2, 0))
+
+
+def test_a_small_tolerance_does_not_open_a_boxed_in_goal():
+    result = Planner(WALL, CAR).plan((1, 1, 0), (4.7, 5, math.pi), 60, tolerance=0.1, yaw_tolerance=0.1)
+    assert_boxed_in(result, "goal")
+
+
+def test_a_gap_just_too_narrow_for_a_car():
+    closet = world_with((0, 3, 3, 3.2), (3, 3.2, 0, 1), (3, 3.2, 1.35, 3.2))
+    assert Planner(closet, CAR).plan((1.5, 1.5, 0), (8, 8, 0), 60).status == "no_path"
+
+
+@pytest.mark.parametrize("motion", ["differential", "reeds-shepp"])
+def test_a_footprint_that_cannot_take_a_corner(motion):
+    # An L of corridors 0.7 m wide. The disc inside the robot passes.
+    world = world_with((0, 3.2, 0.7, 0.9), (3, 3.2, 0.7, 4), (3.9, 4.1, 0, 4))
+    robot = Robot(footprint=BOX, motion=motion, turning_radius=1.0 if motion == "reeds-shepp" else None)
+    planner = Planner(world, robot)
+    assert_boxed_in(planner.plan((1.5, 0.35, 0), (7, 7, 0), 60), "start")
+    assert_boxed_in(planner.plan((7, 7, 0), (1.5, 0.35), 60), "goal")
+
+
+def test_a_fence_proves_nothing():
+    class Strip:
+        name = "strip"
+
+        def propose(self, query):
+            return Proposal(np.ones((1, 20), np.float32), patch=8, row=96)
+
+    result = Planner(WALL, CAR, Strip(), explore=False).plan((3, 5, 0), (7, 5, 0), 60, max_vertices=5000)
+    assert result.status == "timeout"
+
+
+def proof_for(scene, start, goal, tolerance=0.0, yaw_tolerance=0.0):
+    """Try every proof, with no search beside it that could find the path first."""
+    wish, tolerance = scene.world.to_grid(goal), tolerance / scene.world.resolution
+    query = settle_ends(scene, scene.world.to_grid(start), wish, tolerance, yaw_tolerance)
+    assert isinstance(query, Query)
+    task = Task(query, scene.space, new_dice(0), wish, tolerance, yaw_tolerance)
+    if not prove_at_once(task):
+        deque(floods(task), maxlen=0)
+    return task.proof
+
+
+def tunnel(rng, robot):
+    """Return solid rock with only the cells cut out that a random drive touches, and its poses."""
+    pose, segments, turning = (*rng.uniform(5.9, 6.1, 2), rng.uniform(-4, 4)), [], robot.turning_radius or 0.3
+    for _ in range(rng.integers(1, 5)):
+        distance = rng.uniform(0.05, 1.3) * (1 if robot.motion == "dubins" else rng.choice([-1, 1]))
+        turn = distance / turning * rng.choice([-1, -1, 0, 1, 1])
+        segments.append((*pose, 0.0 if turn and robot.motion == "differential" else distance, turn))
+        pose = advance(pose, *segments[-1][3:])
+    poses = poses_along(np.array(segments), 0.004, 0.004)
+    points = poses[:, :2] @ [1, 1j]
+    if robot.footprint is None:
+        shapes, reach = [shapely.LineString(poses[:, :2])], robot.radius + 1e-4
+    else:
+        corners = points[:, None] + np.exp(1j * poses[:, 2:]) * (np.array(robot.footprint) @ [1, 1j])
+        shapes, reach = shapely.polygons(np.stack([corners.real, corners.imag], -1)), 0.004
+    row, col = np.indices((240, 240)).reshape(2, -1) * 0.05
+    blocked = np.ones(240 * 240, bool)
+    cells = shapely.STRtree(shapely.box(col, row, col + 0.05, row + 0.05))
+    blocked[cells.query(shapely.union_all(shapes), "dwithin", reach)] = False
+    return Map.from_array(blocked.reshape(240, 240), 0.05), poses
+
+
+TUNNELLERS = [
+    CAR,
+    Robot(radius=0.0, motion="dubins", turning_radius=0.55),
+    Robot(radius=0.03, motion="dubins", turning_radius=0.1),
+    Robot(radius=0.1, motion="dubins", turning_radius=2.0),
+    Robot(footprint=BOX, motion="dubins", turning_radius=0.7),
+    Robot(footprint=HOOK, motion="dubins", turning_radius=0.55),
+    Robot(footprint=HOOK, motion="reeds-shepp", turning_radius=0.55),
+    Robot(footprint=BOX, motion="differential"),
+]
+
+
+@pytest.mark.parametrize("robot", TUNNELLERS)
+def test_no_proof_where_a_tunnel_just_fits(robot, seed=0, tunnels=2):
+    rng = np.random.default_rng(seed)
+    for _ in range(tunnels):
+        world, poses = tunnel(rng, robot)
+        scene = Scene.prepare(world, robot)
+        start, goal = poses[np.sort(rng.integers(len(poses), size=2))]
+        angle, tolerance, yaw_tolerance = rng.random(3) * (math.tau, 0.2, 0.5)
+        nearby = goal + 0.9999 * np.array(
+            [tolerance * math.cos(angle), tolerance * math.sin(angle), yaw_tolerance]
+        )
+        assert proof_for(scene, poses[0], poses[-1]) is None
+        assert proof_for(scene, start, goal) is None
+        assert proof_for(scene, start, nearby, tolerance, yaw_tolerance) is None
+
+
+def test_forest_queries_are_solved_or_proved_and_no_part_of_a_path_is(seed=0, queries=20):
+    rng = np.random.default_rng(seed)
+    world = Map.from_array(paper_forest(rng), 0.05)
+    planner, outcomes = Planner(world, CAR, algorithm="hybrid-astar"), []
+    while len(outcomes) < queries:
+        start, goal = rng.random((2, 3)) * (24, 24, math.tau)
+        result = planner.plan(start, goal, 60, max_vertices=100_000)
+        if result.status == "solved":
+            # A tightened path grazes obstacles at full lock, which is where a proof would go wrong.
+            for pose in result.waypoints[1:-1:4]:
+                assert proof_for(planner.scene, pose, goal) is None
+                assert proof_for(planner.scene, start, pose) is None
+        if not result.status.endswith("blocked"):
+            outcomes.append(result.status)
+    assert outcomes.count("no_path") >= 4 * outcomes.count("timeout")
+
+
+@pytest.mark.parametrize("yaw", [0.0, 0.4, -0.9])
+def test_a_turn_that_grazes_a_wall_is_not_ruled_out(yaw):
+    scene = Scene.prepare(WALL, CAR)
+    last_chance = 5 - 0.2 - 0.55 * (1 - abs(math.sin(yaw)))
+    assert proof_for(scene, (last_chance, 5, yaw), (1, 1, 0)) is None
+    assert proof_for(scene, (last_chance + 0.03, 5, yaw), (1, 1, 0)) is not None
+
+
+@pytest.mark.parametrize(("sectors", "thickness"), [(48, 0.8), (96, 9), (192, 2), (192, 9)])
+def test_a_stencil_holds_every_move(sectors, thickness):
+    rng, stencil, sector = (
+        np.random.default_rng(0),
+        dubins_stencil(11, thickness, sectors),
+        math.tau / sectors,
+    )
+    for _ in range(3000):
+        first, offsets = rng.integers(sectors), rng.choice([-0.4999, 0.4999], 3)
+        pose = offsets * (stencil.side, stencil.side, sector) + (0, 0, first * sector)
+        for distance in rng.dirichlet([0.5] * 3) * stencil.stride:
+            pose = advance(pose, distance, distance / 11 * rng.choice([-1, -1, 0, 1, 1]))
+        col, row, last = np.round(np.divide(pose, (stencil.side, stencil.side, sector)))
+        ((_, low, high, left, right),) = stencil.moves[first][stencil.moves[first, :, 0] == last % sectors]
+        assert low <= row <= high and left <= col <= right
