@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from mptplan import InputError, Map
+from mptplan import InputError, Map, Planner, Robot
 
 CELLS = np.array([[True, False, False], [False, False, True]])
 
@@ -39,8 +39,31 @@ def test_unknown_cells_are_blocked():
     assert world.unknown.tolist() == [[False, True, False]]
 
 
+def test_occupancy_blocks_from_lethal_up_and_costs_below_it():
+    values = np.arange(-1, 101)[None]
+    world = Map.from_occupancy(values=values, resolution=1)
+    assert values[world.blocked].tolist() == [-1, *range(65, 101)]
+    assert not world.costs[world.blocked].any()
+    # Nav2 publishes cost c as occupancy 1 + 97 (c - 1) // 251.
+    assert (1 + 97 * (world.costs[0, 2:66].astype(int) - 1) // 251).tolist() == list(range(1, 65))
+    assert Map.from_occupancy([[0, 90]], 1).costs is None
+
+
+@pytest.mark.parametrize("lethal", [0, 101, 0.65, True, None])
+def test_a_lethal_value_that_is_no_occupancy_is_refused(lethal):
+    with pytest.raises(InputError, match="lethal is"):
+        Map.from_occupancy([[0]], 1, lethal=lethal)
+
+
+def test_a_path_goes_round_the_wall_of_a_probability_grid():
+    values = np.zeros((100, 200), np.int8)
+    values[:80, 99:102] = 90
+    result = Planner(Map.from_occupancy(values, 0.05), Robot(radius=0.2)).plan((3, 1), (7, 1))
+    assert result.length == pytest.approx(7.7, abs=0.1)
+
+
 def test_costs_are_kept_only_when_graded():
-    graded = Map.from_occupancy([[-1, 0, 1, 99, 100]], 1)
+    graded = Map.from_occupancy([[-1, 0, 1, 99, 100]], 1, lethal=100)
     assert graded.blocked.tolist() == [[True, False, False, False, True]]
     assert graded.unknown.tolist() == [[True, False, False, False, False]]
     assert graded.costs.tolist() == [[0, 0, 1, 253, 0]]

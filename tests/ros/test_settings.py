@@ -24,6 +24,7 @@ EXAMPLE = ROOT / "examples" / "nav2"
         ({"max_time": 0}, "max_time"),
         ({"step": "fine"}, "step"),
         ({"allow_unknown": "yes"}, "allow_unknown"),
+        ({"lethal": 0.65}, "lethal"),
         ({"map_topic": 3}, "map_topic"),
         ({"planner_ids": "GridBased"}, "planner_ids"),
         ({"motion": "hover"}, "motion"),

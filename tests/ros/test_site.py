@@ -123,6 +123,14 @@ def test_a_map_never_goes_stale(make_rig):
     assert rig.ask().code == "NO_VALID_PATH"
 
 
+@pytest.mark.parametrize(("settings", "code"), [({}, "NO_VALID_PATH"), ({"lethal": 100}, "NONE")])
+def test_the_walls_of_a_probability_grid_block(make_rig, settings, code):
+    rig, cells = make_rig(robot_radius=0.2, map_topic="map", **settings), np.where(two_rooms(), 100, 10)
+    cells[DOOR] = 90
+    rig.site.take_map(fakes.occupancy(cells))
+    assert rig.ask().code == code
+
+
 @pytest.fixture
 def shapeless(make_rig):
     rig = make_rig()

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mptplan.errors import InputError, require_number
+from mptplan.errors import InputError, require_count, require_number
 
 MAX_SIDE = 16_384
 MAX_CELLS = 150_000_000
@@ -22,6 +22,8 @@ FINEST, COARSEST = 1e-6, 1e6
 FREE = 0
 OCCUPIED = 100
 UNKNOWN = -1
+# The occupancy from which ROS's map savers draw a cell as a wall.
+LETHAL_OCCUPANCY = 65
 # The values of a Nav2 costmap: the highest graded cost, then an obstacle within the robot's radius.
 GRADED_COST, INSCRIBED_COST, LETHAL_COST, UNKNOWN_COST = range(252, 256)
 # Nav2 publishes costs 1 to 252 as occupancy 1 to 98, and 253 as 99. This undoes that.
@@ -81,25 +83,32 @@ class Map:
 
     @classmethod
     def from_occupancy(
-        cls, occupancy: ArrayLike, resolution: float, origin: Sequence[float] = (0.0, 0.0, 0.0)
+        cls,
+        values: ArrayLike,
+        resolution: float,
+        origin: Sequence[float] = (0.0, 0.0, 0.0),
+        lethal: int = LETHAL_OCCUPANCY,
     ) -> Self:
-        """Copy the values of a ROS OccupancyGrid: -1 is unknown, 100 occupied, and 0 to 99 passable.
+        """Copy the values of a ROS OccupancyGrid: -1 is unknown, and values from `lethal` to 100 block.
 
-        As in Nav2's static layer, only 100 is an obstacle; lower values are costs.
+        Lower values are costs, on a scale that does not depend on `lethal`. The default suits a map, whose
+        walls may be below 100 if it holds probabilities. For a published Nav2 costmap give 100, because its
+        values up to 99 are inflation, and the planner allows for the robot's shape itself.
         """
         frame = _checked_frame(resolution, origin)
-        values = _checked_grid("occupancy", occupancy)
-        if values.dtype.kind not in "iu" or values.min() < UNKNOWN or values.max() > OCCUPIED:
+        lethal = require_count("lethal", lethal, least=1, most=OCCUPIED)
+        grid = _checked_grid("values", values)
+        if grid.dtype.kind not in "iu" or grid.min() < UNKNOWN or grid.max() > OCCUPIED:
             raise InputError(
-                f"occupancy holds {values.dtype} values from {values.min()} to {values.max()}; "
+                f"the occupancy grid holds {grid.dtype} values from {grid.min()} to {grid.max()}; "
                 "give whole numbers from -1 (unknown) to 100 (occupied)"
             )
-        values = values.astype(np.int8, copy=False)
-        unknown = np.equal(values, UNKNOWN, order="C")
+        unknown = np.equal(grid, UNKNOWN, order="C")
         # Read as unsigned, unknown lies above occupied, so one comparison finds both.
-        blocked = np.greater_equal(values.view(np.uint8), OCCUPIED, order="C")
-        is_graded = np.count_nonzero(values) > np.count_nonzero(blocked)
-        return cls(blocked, unknown, *frame, _COST_OF_OCCUPANCY[values.view(np.uint8)] if is_graded else None)
+        unsigned = np.ascontiguousarray(grid, np.int8).view(np.uint8)
+        blocked = unsigned >= lethal
+        is_graded = np.count_nonzero(unsigned) > np.count_nonzero(blocked)
+        return cls(blocked, unknown, *frame, _COST_OF_OCCUPANCY[unsigned] * ~blocked if is_graded else None)
 
     @classmethod
     def from_costmap(

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from mptplan.errors import InputError, require_choice, require_number
-from mptplan.maps.grid import Map
+from mptplan.maps.grid import OCCUPIED, Map
 from mptplan.maps.image import MODES, Shading, read_occupancy
 from mptplan.maps.text import parse_number, read_text
 
@@ -40,7 +40,8 @@ def read_map(path: Path) -> Map:
         shading = _parse_shading(fields)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return Map.from_occupancy(read_occupancy(path.parent / image, shading), resolution, origin)
+    # The file's thresholds have already said which cells are walls.
+    return Map.from_occupancy(read_occupancy(path.parent / image, shading), resolution, origin, OCCUPIED)
 
 
 def image_path(path: Path) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan import InputError, Map
+from mptplan.maps.grid import OCCUPIED
 from mptplan.ros.reading import Message, Pose, planar, seconds
 
 
@@ -21,6 +22,8 @@ class Costmap:
     # The stamp of the newest message, and that of the last one that held every cell.
     stamp: float
     whole_stamp: float
+    # The value from which the cells of an OccupancyGrid block.
+    lethal: int = OCCUPIED
 
     @classmethod
     def from_costmap(cls, message: Message) -> Self:
@@ -29,10 +32,11 @@ class Costmap:
         return cls._placed(_cells(message.data, np.uint8, info.size_y, info.size_x), message.header, info)
 
     @classmethod
-    def from_occupancy(cls, message: Message) -> Self:
+    def from_occupancy(cls, message: Message, lethal: int) -> Self:
         """Read a nav_msgs/OccupancyGrid."""
         info = message.info
-        return cls._placed(_cells(message.data, np.int8, info.height, info.width), message.header, info)
+        cells = _cells(message.data, np.int8, info.height, info.width)
+        return replace(cls._placed(cells, message.header, info), lethal=lethal)
 
     @classmethod
     def _placed(cls, cells: NDArray[np.uint8 | np.int8], header: Message, info: Message) -> Self:
@@ -61,8 +65,9 @@ class Costmap:
 
     @cached_property
     def world(self) -> Map:
-        read = Map.from_costmap if self.cells.dtype == np.uint8 else Map.from_occupancy
-        return read(self.cells, self.resolution, self.origin)
+        if self.cells.dtype == np.uint8:
+            return Map.from_costmap(self.cells, self.resolution, self.origin)
+        return Map.from_occupancy(self.cells, self.resolution, self.origin, self.lethal)
 
     def costs_under(self, poses: NDArray[np.float64]) -> NDArray[np.uint8]:
         """The value of the cell under each pose, or of the nearest. A map's unknown -1 reads as 255."""

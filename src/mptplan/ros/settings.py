@@ -4,7 +4,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from mptplan import Costs, InputError, Map, Planner, Robot
-from mptplan.errors import require_number
+from mptplan.errors import require_count, require_number
+from mptplan.maps.grid import LETHAL_OCCUPANCY, OCCUPIED
 
 POSITIVE = ("max_time", "max_age", "max_pose_age")
 
@@ -16,6 +17,7 @@ class Settings:
     costmap_topic: str = "global_costmap/costmap_raw"
     costmap_service: str = "global_costmap/get_costmap"
     map_topic: str = ""
+    lethal: int = LETHAL_OCCUPANCY
     footprint_topic: str = "global_costmap/published_footprint"
     robot_base_frame: str = "base_link"
     planner_ids: tuple[str, ...] = ("GridBased",)
@@ -55,6 +57,8 @@ class Settings:
             if kind is float:
                 if value != field.default:
                     require_number(name, value, positive=name in POSITIVE)
+            elif name == "lethal":
+                require_count(name, value, least=1, most=OCCUPIED)
             elif kind is tuple:
                 if not isinstance(value, (list, tuple)) or not all(isinstance(item, str) for item in value):
                     raise InputError(f"{name} is {value!r}; give a list of names")

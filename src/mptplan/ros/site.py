@@ -54,7 +54,7 @@ class Site:
         self._take(lambda: self._patch(message))
 
     def take_map(self, message: Message) -> None:
-        self._take(lambda: setattr(self, "_costmap", Costmap.from_occupancy(message)))
+        self._take(lambda: setattr(self, "_costmap", Costmap.from_occupancy(message, self.settings.lethal)))
 
     def take_footprint(self, message: Message) -> None:
         self._take(lambda: setattr(self, "_unread_footprint", message))
