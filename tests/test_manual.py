@@ -9,7 +9,7 @@ import pytest
 
 from mptplan.bench import driving, scale
 from mptplan.cli import main
-from mptplan.learning import sites
+from mptplan.learning import fine_tuning
 from mptplan.learning.presets import paper
 
 ROOT = Path(__file__).parents[1]
@@ -49,7 +49,7 @@ def newcomers_folder(tmp_path, monkeypatch):
     for module in SERVERS:
         monkeypatch.setattr(f"mptplan.cli.{module}.run", lambda _: 0)
     monkeypatch.setattr(paper, "LAYERS", 1)
-    monkeypatch.setattr(sites, "TEST_QUERIES", 10)
+    monkeypatch.setattr(fine_tuning, "TEST_QUERIES", 10)
     monkeypatch.setattr(driving, "SOAK_REPLANS_PER_QUERY", 10)
     monkeypatch.setattr(scale._Survey, "start_up", lambda _: iter(()))
     monkeypatch.setattr(scale, "REPEATS", 1)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mptplan import InputError
-from mptplan._runtime.workers import spread
+from mptplan._runtime.workers import parallel_map
 from mptplan.cli import main
 from mptplan.learning.dataset import find_shards, read_shard
 
@@ -33,13 +33,13 @@ def cluster():
 
 
 def test_outcomes_keep_the_order_of_their_jobs():
-    assert list(spread(abs, range(0, -9, -1), 2, "Testing")) == list(range(9))
+    assert list(parallel_map(abs, range(0, -9, -1), 2, "Testing")) == list(range(9))
 
 
 def test_ctrl_c_does_not_wait_for_the_jobs_under_way(tmp_path):
     (tmp_path / "naps.py").write_text("""
 import os, signal, time
-from mptplan._runtime.workers import spread
+from mptplan._runtime.workers import parallel_map
 
 def nap(job):
     os.write(1, b"asleep\\n")
@@ -48,7 +48,7 @@ def nap(job):
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        list(spread(nap, range(50), 2, "Napping"))
+        list(parallel_map(nap, range(50), 2, "Napping"))
     except KeyboardInterrupt:
         raise SystemExit(130)
 """)
@@ -80,7 +80,7 @@ def test_a_cluster_uses_both_nodes_and_passes_errors_on(cluster, tmp_path):
             raise InputError("job 2 is bad")
         return job, ray.get_runtime_context().get_node_id()
 
-    outcomes = spread(meet, range(3), None, "Testing", cluster=cluster)
+    outcomes = parallel_map(meet, range(3), None, "Testing", cluster=cluster)
     jobs, nodes = zip(next(outcomes), next(outcomes), strict=True)
     assert jobs == (0, 1)
     assert nodes[0] != nodes[1]
@@ -105,9 +105,9 @@ def test_an_address_with_no_cluster_is_refused():
         silent.bind(("127.0.0.1", 0))
         for address in (f"127.0.0.1:{silent.getsockname()[1]}", "127.0.0.1", "127.0.0.1:99999"):
             with pytest.raises(InputError, match="no Ray cluster answers"):
-                list(spread(abs, [1], None, "Testing", cluster=address))
+                list(parallel_map(abs, [1], None, "Testing", cluster=address))
 
 
 def test_a_worker_that_dies_gets_a_message():
     with pytest.raises(InputError, match="ended abruptly"):
-        list(spread(os._exit, [1, 1], 2, "Dying"))
+        list(parallel_map(os._exit, [1, 1], 2, "Dying"))

@@ -16,13 +16,13 @@ SMALL = ["--size", "96", "--queries", "4", "--worlds", "forest", "rooms"]
 def contents(folder):
     return [
         (
-            shown.world.blocked.tobytes(),
-            shown.robot,
-            shown.ends.tobytes(),
-            [path.tobytes() for path in shown.paths],
+            demos.world.blocked.tobytes(),
+            demos.robot,
+            demos.ends.tobytes(),
+            [path.tobytes() for path in demos.paths],
         )
         for shard in find_shards(folder)
-        for shown in read_shard(shard)
+        for demos in read_shard(shard)
     ]
 
 
@@ -83,10 +83,10 @@ def test_a_seed_gives_the_same_data_whatever_the_workers_or_interruptions(tmp_pa
 def test_expert_paths_are_the_planners_own_for_discs_and_cars(tmp_path):
     assert main(["generate", str(tmp_path), "--maps", "16", *SMALL]) == 0
     maps = read_shard(find_shards(tmp_path)[0])
-    assert {shown.robot.motion for shown in maps if shown.paths} == {"holonomic", "dubins", "reeds-shepp"}
-    for shown in maps:
-        for (start, goal), segments in zip(shown.ends, shown.paths, strict=True):
-            result = Planner(shown.world, shown.robot, guide="none").plan(start, goal[~np.isnan(goal)])
+    assert {demos.robot.motion for demos in maps if demos.paths} == {"holonomic", "dubins", "reeds-shepp"}
+    for demos in maps:
+        for (start, goal), segments in zip(demos.ends, demos.paths, strict=True):
+            result = Planner(demos.world, demos.robot, guide="none").plan(start, goal[~np.isnan(goal)])
             np.testing.assert_allclose(segments[:, [0, 1, 3, 4]], result.segments[:, [0, 1, 3, 4]])
 
 

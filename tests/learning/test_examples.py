@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from mptplan.guides import features
-from mptplan.learning.batches import SYMMETRIES, shelve
+from mptplan.learning.batches import SYMMETRIES, image_buckets
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import FIELD_SCALE, UNREACHED, distance_field, examples_of
 from mptplan.maps import Map
@@ -21,9 +21,9 @@ def batch_of(blocked, start, goal, symmetry=0):
     world = Map.from_array(blocked, 0.5)
     yaw = math.atan2(*(start - goal)[::-1])
     segments = np.array([[*start, yaw, -math.dist(start, goal), 0]])
-    shown = Demonstrations(world, CAR, np.array([[[*start, yaw], [*goal, yaw]]]), [segments])
-    (shelf,) = shelve(examples_of(Scene.prepare(world, CAR), shown), torch.device("cpu"))
-    return shelf.batch(torch.tensor([0]), torch.tensor([symmetry]))
+    demos = Demonstrations(world, CAR, np.array([[[*start, yaw], [*goal, yaw]]]), [segments])
+    (bucket,) = image_buckets(examples_of(Scene.prepare(world, CAR), demos), torch.device("cpu"))
+    return bucket.batch(torch.tensor([0]), torch.tensor([symmetry]))
 
 
 def walled():

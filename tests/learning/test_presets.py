@@ -21,7 +21,7 @@ from mptplan.learning.dataset import find_shards, read_shard
 from mptplan.learning.export import export
 from mptplan.learning.own_paths import write_paths
 from mptplan.learning.paper_data import PaperRecipe
-from mptplan.learning.presets import paper, route_trainee, segmenter
+from mptplan.learning.presets import paper, path_network, segmenter
 from mptplan.learning.presets.choice import build
 from mptplan.learning.settings import PRESETS, Architecture, Settings
 
@@ -55,8 +55,8 @@ def paper_network():
 
 
 def batch_of(network, data, symmetries):
-    (shelf,) = network.shelve(network.examples_in(find_shards(data), 1), CPU)
-    return shelf.batch(torch.zeros(len(symmetries), dtype=torch.int64), torch.tensor(symmetries))
+    (bucket,) = network.buckets(network.examples_in(find_shards(data), 1), CPU)
+    return bucket.batch(torch.zeros(len(symmetries), dtype=torch.int64), torch.tensor(symmetries))
 
 
 def test_the_papers_network_has_its_published_size(paper_network):
@@ -136,7 +136,7 @@ def test_planning_interpolates_as_training_does():
     ours = [
         [read_between(grid[0].numpy(), channel, *point) for channel in (0, 1)] for point in points[0].tolist()
     ]
-    np.testing.assert_allclose(ours, route_trainee.read_between(grid, points)[0], atol=1e-5)
+    np.testing.assert_allclose(ours, path_network.interpolate_at(grid, points)[0], atol=1e-5)
 
 
 def test_mpnets_kernel_runs_the_exported_network(tmp_path, monkeypatch):
@@ -208,10 +208,10 @@ def test_two_processes_learn_what_one_does(data, tmp_path):
 
 @pytest.mark.parametrize("preset", ["paper", "paper-dubins"])
 def test_the_papers_data_has_near_optimal_paths(preset):
-    shown = PaperRecipe(preset, queries=4).demonstrations(1)
-    assert (shown.world.shape, len(shown.paths)) == ((480, 480), 4)
-    planner = Planner(shown.world, shown.robot)
-    for (start, goal), segments in zip(shown.ends, shown.paths, strict=True):
+    demos = PaperRecipe(preset, queries=4).demonstrations(1)
+    assert (demos.world.shape, len(demos.paths)) == ((480, 480), 4)
+    planner = Planner(demos.world, demos.robot)
+    for (start, goal), segments in zip(demos.ends, demos.paths, strict=True):
         shortest = planner.plan(start, goal[: 2 if math.isnan(goal[2]) else 3]).length
         assert np.abs(segments[:, 3]).sum() == pytest.approx(shortest, rel=0.1)
 
@@ -219,9 +219,9 @@ def test_the_papers_data_has_near_optimal_paths(preset):
 def test_own_paths_move_into_the_maps_frame(tmp_path):
     turned = Map.from_array(np.zeros((4, 6), bool), 1.0, origin=(10, 0, math.pi / 2))
     write_paths(tmp_path, 0, turned, CAR, [[(9, 1, math.pi / 2), (8, 2, math.pi), (9, 2, math.pi)]])
-    (shown,) = read_shard(*find_shards(tmp_path))
+    (demos,) = read_shard(*find_shards(tmp_path))
     expected = [(1, 1, 0, math.pi / 2, math.pi / 2), (2, 2, math.pi / 2, -1, 0)]
-    np.testing.assert_allclose(shown.paths[0], expected, atol=1e-12)
+    np.testing.assert_allclose(demos.paths[0], expected, atol=1e-12)
     for path, complaint in (([(9, 1), (8, 2)], "x, y, yaw"), ([(9, 1, 0), (0, 0, 0)], "leaves the map")):
         with pytest.raises(InputError, match=complaint):
             write_paths(tmp_path, 1, turned, CAR, [path])

@@ -7,8 +7,8 @@ from mptplan import InputError, Map, Planner, Robot
 from mptplan.cli import main
 from mptplan.guides.features import IMAGE_CHANNELS, QUERY_SIZE, TOKEN_SIDE
 from mptplan.guides.model import SHIPPED_MODEL, load_model
-from mptplan.learning import checkpoint, sites, training
-from mptplan.learning.batches import shelve
+from mptplan.learning import checkpoint, fine_tuning, training
+from mptplan.learning.batches import image_buckets
 from mptplan.learning.checkpoint import Checkpoint, checkpoint_path, load_checkpoint, save_checkpoint
 from mptplan.learning.dataset import find_shards
 from mptplan.learning.examples import examples_in
@@ -91,8 +91,8 @@ def test_training_lowers_the_loss_and_its_model_plans(data, tmp_path):
     output = tmp_path / "guide.onnx"
     assert main(["train", str(data), "--output", str(output), "--steps", "80", *TINY]) == 0
     trained = load_checkpoint(checkpoint_path(output)).network
-    (shelf,) = shelve(examples_in(find_shards(data), 1), torch.device("cpu"))
-    batch = shelf.batch(torch.arange(64), torch.arange(64) % 8)
+    (bucket,) = image_buckets(examples_in(find_shards(data), 1), torch.device("cpu"))
+    batch = bucket.batch(torch.arange(64), torch.arange(64) % 8)
     before, after = (losses(network, batch, 3, 25) for network in (Network(trained.architecture), trained))
     assert (after < 0.7 * before).all()
 
@@ -133,8 +133,8 @@ def test_fine_tuning_reports_before_and_after(tmp_path, monkeypatch, capsys):
         for row in paper_maze(np.random.default_rng(0), (200, 260))
     ]
     (tmp_path / "site.map").write_text("type octile\nheight 200\nwidth 260\nmap\n" + "\n".join(rows))
-    monkeypatch.setattr(sites, "TEST_QUERIES", 20)
-    monkeypatch.setattr(sites, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(fine_tuning, "TEST_QUERIES", 20)
+    monkeypatch.setattr(fine_tuning, "MOST_ROUNDS", 1)
     output = tmp_path / "site.onnx"
     options = ["--radius", "2", "--steps", "3", "--output", str(output)]
     assert main(["train", "--map", str(tmp_path / "site.map"), *options]) == 0

@@ -20,7 +20,7 @@ Outcome = TypeVar("Outcome")
 CONNECT_SECONDS = 5.0
 
 
-def spread(
+def parallel_map(
     work: Callable[[Job], Outcome],
     jobs: Sequence[Job],
     workers: int | None,

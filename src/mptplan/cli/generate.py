@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mptplan.cli.options import add_robot_options, optional_robot_from
 from mptplan.errors import InputError
-from mptplan.learning.generation import WORLDS, Recipe, Source, generate
+from mptplan.learning.generation import ALL_WORLDS, DataSource, Recipe, generate
 from mptplan.learning.paper_data import PAPER_SETS, PaperRecipe
 from mptplan.worlds.paper import RESOLUTION
 
@@ -34,10 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--worlds",
         nargs="+",
-        choices=WORLDS,
+        choices=ALL_WORLDS,
         default=Recipe.worlds,
         metavar="KIND",
-        help=f"any of {', '.join(WORLDS)} (default: all)",
+        help=f"any of {', '.join(ALL_WORLDS)} (default: all)",
     )
     parser.add_argument(
         "--size", type=int, metavar="CELLS", help="each map's side (default: random, 140 to 2200)"
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _recipe_from(arguments: argparse.Namespace) -> tuple[Source, int]:
+def _recipe_from(arguments: argparse.Namespace) -> tuple[DataSource, int]:
     """Return the recipe and its usual number of maps."""
     robot, kinds = optional_robot_from(arguments), tuple(arguments.worlds)
     if arguments.preset is None:

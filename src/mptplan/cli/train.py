@@ -14,8 +14,8 @@ from mptplan.errors import InputError
 from mptplan.guides.model import SHIPPED_MODEL
 from mptplan.guides.model_file import USES
 from mptplan.learning.dataset import find_shards, read_motions
+from mptplan.learning.fine_tuning import MARGIN, FineTuningMap, gather_examples
 from mptplan.learning.settings import FINE_TUNING, POSITION_CODES, PRESETS, Architecture, Settings
-from mptplan.learning.sites import MARGIN, Site, gather_examples
 from mptplan.maps import load_map
 from mptplan.pipeline.algorithms import LEARNED
 from mptplan.robot import CARS
@@ -201,16 +201,16 @@ def _fine_tune(arguments: argparse.Namespace, settings: Settings) -> None:
         raise InputError(
             f"--map fine-tunes only the compact network, which {origin} is not; leave out --from"
         )
-    sites = [
-        Site(str(path), world, robot, (run.settings.seed, number), arguments.allow_unknown)
+    maps = [
+        FineTuningMap(str(path), world, robot, (run.settings.seed, number), arguments.allow_unknown)
         for number, (path, world) in enumerate(zip(arguments.maps, worlds, strict=True))
     ]
-    before = [site.score(origin.with_suffix(".onnx")) for site in sites]
-    examples = gather_examples(sites, run.settings)
+    before = [tuning_map.score(origin.with_suffix(".onnx")) for tuning_map in maps]
+    examples = gather_examples(maps, run.settings)
     run.train(examples, spent=time.monotonic() - began)
-    for site, old in zip(sites, before, strict=True):
-        new = site.score(arguments.output)
-        print(f"{site.name}, on {new.queries} unseen queries that need a detour:")
+    for tuning_map, old in zip(maps, before, strict=True):
+        new = tuning_map.score(arguments.output)
+        print(f"{tuning_map.name}, on {new.queries} unseen queries that need a detour:")
         for moment, score in (("shipped" if arguments.resume else "before", old), ("after", new)):
             print(
                 f"  {moment:7}  the region holds a path within {MARGIN:.0%} on {score.held:.1%} of them, "

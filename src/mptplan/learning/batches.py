@@ -11,7 +11,7 @@ from torch import Tensor
 from mptplan.guides.features import DIRECTIONS, ENDS, LINK_CHANNELS, NEIGHBOURS
 from mptplan.learning.examples import FIELD_SCALE, HEADING_STEPS, UNREACHED, Examples, by_shape, renumbered
 
-# Each maps (x, y) about the image's centre. The first leaves it alone.
+# Each maps (x, y) about the image's centre. The first is the identity.
 SYMMETRIES = np.array(
     [np.diag([x_sign, y_sign])[::order] for order in (1, -1) for y_sign in (1, -1) for x_sign in (1, -1)]
 )
@@ -25,8 +25,8 @@ class Batch(NamedTuple):
     headings: Tensor  # (batch, 2, rows, cols): unit vectors on the expert's path, and zero off it.
 
 
-class Shelf:
-    """All the examples of one image shape. Only square images may be turned."""
+class ImageBucket:
+    """All the examples of one image shape. Only square images may be rotated."""
 
     def __init__(self, parts: list[Examples], device: torch.device) -> None:
         def joined(arrays: Iterable[np.ndarray]) -> Tensor:
@@ -37,28 +37,28 @@ class Shelf:
         self.fields = joined(part.fields for part in parts).flatten(1)
         self.paths = joined(part.paths for part in parts).flatten(1)
         self.queries = joined(part.queries for part in parts)
-        self.members = joined(part.members for part in renumbered(parts))
+        self.indices = joined(part.indices for part in renumbered(parts))
 
         self._matrices = torch.tensor(SYMMETRIES, dtype=torch.float32, device=device)
         self._centre = torch.tensor(self.shape[::-1], device=device)[:, None] / 2
         self._sources = joined(_source_pixels(matrix, self.shape)[None] for matrix in SYMMETRIES)
-        self._links = joined(LINK_CHANNELS[_turned_links(matrix)] for matrix in SYMMETRIES)
-        self._headings = joined(_turned_headings(matrix) for matrix in SYMMETRIES)
+        self._links = joined(LINK_CHANNELS[_transformed_links(matrix)] for matrix in SYMMETRIES)
+        self._headings = joined(_transformed_headings(matrix) for matrix in SYMMETRIES)
 
     def __len__(self) -> int:
         return len(self.queries)
 
     def batch(self, examples: Tensor, symmetries: Tensor) -> Batch:
-        members, sources = self.members[examples], self._sources[symmetries]
+        indices, sources = self.indices[examples], self._sources[symmetries]
         tables = 256 * symmetries[:, None]
 
-        def turned(planes: Tensor) -> Tensor:
+        def transformed(planes: Tensor) -> Tensor:
             return planes.gather(2, sources[:, None].expand_as(planes))
 
         def as_image(planes: Tensor) -> Tensor:
             return planes.unflatten(2, self.shape)
 
-        tiles, fields = turned(self.tiles[members[:, 0]]), turned(self.fields[members[:, 1:]])
+        tiles, fields = transformed(self.tiles[indices[:, 0]]), transformed(self.fields[indices[:, 1:]])
         links = self._links[tables + tiles[:, 2]].transpose(1, 2)
         image = torch.cat([tiles[:, :2] / 255, links, fields == 0], 1)
         headings = self._headings[tables + self.paths[examples].gather(1, sources)].transpose(1, 2)
@@ -75,12 +75,12 @@ class Shelf:
         )
 
 
-def shelve(parts: Iterable[Examples], device: torch.device) -> list[Shelf]:
-    return [Shelf(group, device) for group in by_shape(parts)]
+def image_buckets(parts: Iterable[Examples], device: torch.device) -> list[ImageBucket]:
+    return [ImageBucket(group, device) for group in by_shape(parts)]
 
 
 def _source_pixels(matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Return, for each pixel of the turned image, the one that it shows."""
+    """Return, for each pixel of the transformed image, the index of its source pixel."""
     pixels = np.arange(math.prod(shape)).reshape(shape)
     if matrix[0, 0] == 0:
         pixels = pixels.T
@@ -88,15 +88,15 @@ def _source_pixels(matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return pixels[::y_sign, ::x_sign].ravel()
 
 
-def _turned_links(matrix: np.ndarray) -> np.ndarray:
+def _transformed_links(matrix: np.ndarray) -> np.ndarray:
     links = np.arange(256)
-    turned = np.zeros_like(links)
+    transformed = np.zeros_like(links)
     for bit, step in enumerate(NEIGHBOURS):
-        turned |= (links >> bit & 1) << NEIGHBOURS.index(tuple(matrix @ step))
-    return turned
+        transformed |= (links >> bit & 1) << NEIGHBOURS.index(tuple(matrix @ step))
+    return transformed
 
 
-def _turned_headings(matrix: np.ndarray) -> np.ndarray:
+def _transformed_headings(matrix: np.ndarray) -> np.ndarray:
     angles = np.arange(HEADING_STEPS) * math.tau / HEADING_STEPS
     vectors = np.column_stack([np.cos(angles), np.sin(angles)]) @ matrix.T
     return np.vstack([np.zeros(2), vectors]).astype(np.float32)

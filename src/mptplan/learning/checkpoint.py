@@ -13,7 +13,7 @@ from mptplan._runtime.files import replacing
 from mptplan._runtime.records import RECORD_KEY, read_record, write_record
 from mptplan.errors import InputError
 from mptplan.learning.presets.choice import Custom, build
-from mptplan.learning.presets.trainee import Trainee
+from mptplan.learning.presets.trainable import TrainableNetwork
 from mptplan.learning.settings import Architecture, Settings
 
 KIND, VERSION = "checkpoint", 1
@@ -24,7 +24,7 @@ NETWORK_PREFIX = "network."
 class Checkpoint:
     """A network and how it was trained. Only an unfinished run holds its optimiser's state."""
 
-    network: Trainee
+    network: TrainableNetwork
     motions: list[str]
     settings: Settings
     step: int = 0

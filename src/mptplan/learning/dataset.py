@@ -55,18 +55,18 @@ def store_shard(path: Path, contents: bytes) -> None:
 def pack_shard(maps: Sequence[Demonstrations], recipe: object) -> bytes:
     described = [
         {
-            "shape": shown.world.shape,
-            "resolution": shown.world.resolution,
-            "robot": asdict(shown.robot),
-            "paths": len(shown.paths),
+            "shape": demos.world.shape,
+            "resolution": demos.world.resolution,
+            "robot": asdict(demos.robot),
+            "paths": len(demos.paths),
         }
-        for shown in maps
+        for demos in maps
     ]
-    paths = [segments for shown in maps for segments in shown.paths]
+    paths = [segments for demos in maps for segments in demos.paths]
     arrays: dict[str, Any] = {
         RECORD_KEY: np.bytes_(write_record(KIND, VERSION, recipe=recipe, maps=described)),
-        "cells": np.concatenate([np.packbits(shown.world.blocked) for shown in maps]),
-        "ends": np.concatenate([shown.ends for shown in maps]),
+        "cells": np.concatenate([np.packbits(demos.world.blocked) for demos in maps]),
+        "ends": np.concatenate([demos.ends for demos in maps]),
         "segment_counts": np.array([len(segments) for segments in paths], np.int64),
         "segments": np.concatenate([np.empty((0, 5)), *paths]),
     }

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan._runtime.jit import kernel, routine
-from mptplan._runtime.workers import spread
+from mptplan._runtime.workers import parallel_map
 from mptplan.geometry.segments import DISTANCE, TURN, YAW, Pose, X, Y, advance
 from mptplan.guides import features
 from mptplan.guides.features import LINKS, NEIGHBOURS, View
@@ -22,7 +22,7 @@ from mptplan.scene.tiles import Indices, Pieces, piece_at
 
 FIELD_SCALE, UNREACHED = 16, np.iinfo(np.int16).max
 HEADING_STEPS = 255
-# Square images come in few sizes, so that a batch can mix many maps and turn them.
+# Square images come in few sizes, so that a batch can mix many maps and rotate them.
 SQUARE_MULTIPLE = 16
 
 
@@ -33,7 +33,7 @@ class Examples(NamedTuple):
     fields: NDArray[np.int16]  # (fields, rows, cols): distances from one pixel, times FIELD_SCALE.
     paths: NDArray[np.uint8]  # (queries, rows, cols): 0 off the path, and 1 + the heading's step on it.
     queries: NDArray[np.float32]  # (queries, QUERY_SIZE)
-    members: NDArray[np.int64]  # (queries, 3): the view, the start's field and the goal's field.
+    indices: NDArray[np.int64]  # (queries, 3): the view, the start's field and the goal's field.
 
 
 class _Example(NamedTuple):
@@ -44,15 +44,15 @@ class _Example(NamedTuple):
 
 
 def examples_in(shards: Sequence[Path], workers: int | None) -> Iterator[Examples]:
-    for parts in spread(_shard_examples, shards, workers, "Preparing"):
+    for parts in parallel_map(_shard_examples, shards, workers, "Preparing"):
         yield from parts
 
 
 def _shard_examples(path: Path) -> list[Examples]:
     parts = (
         _squared(part)
-        for shown in read_shard(path)
-        for part in examples_of(Scene.prepare(shown.world, shown.robot), shown)
+        for demos in read_shard(path)
+        for part in examples_of(Scene.prepare(demos.world, demos.robot), demos)
     )
     return [Examples(*map(np.concatenate, zip(*renumbered(group), strict=True))) for group in by_shape(parts)]
 
@@ -65,18 +65,18 @@ def by_shape(parts: Iterable[Examples]) -> list[list[Examples]]:
 
 
 def renumbered(parts: Sequence[Examples]) -> Iterator[Examples]:
-    """Yield the parts with their members counted as if they were already joined."""
+    """Yield the parts with their indices offset, ready to be concatenated."""
     firsts = np.zeros(3, np.int64)
     for part in parts:
-        yield part._replace(members=part.members + firsts)
+        yield part._replace(indices=part.indices + firsts)
         firsts += len(part.tiles), len(part.fields), len(part.fields)
 
 
-def examples_of(scene: Scene, shown: Demonstrations) -> Iterator[Examples]:
+def examples_of(scene: Scene, demos: Demonstrations) -> Iterator[Examples]:
     """Yield the examples in each component of a map."""
     by_component = defaultdict(list)
-    for ends, segments in zip(shown.ends, shown.paths, strict=True):
-        start, goal = map(shown.world.to_grid, ends)
+    for ends, segments in zip(demos.ends, demos.paths, strict=True):
+        start, goal = map(demos.world.to_grid, ends)
         (start_piece, *_), (goal_piece, *_) = scene.entries(start[:2], goal[:2])
         labels = scene.roadmap.components[0]
         if min(start_piece, goal_piece) >= 0 and labels[start_piece] == labels[goal_piece]:
@@ -102,8 +102,8 @@ def _component_examples(scene: Scene, view: View, group: list[_Example]) -> Exam
     queries = [
         features.describe_query(view, scene.robot, resolution, each.start, each.goal) for each in group
     ]
-    members = np.column_stack([np.zeros(len(group), np.int64), field_numbers.reshape(-1, 2)])
-    return Examples(view.tiles[None], fields, paths, np.stack(queries), members)
+    indices = np.column_stack([np.zeros(len(group), np.int64), field_numbers.reshape(-1, 2)])
+    return Examples(view.tiles[None], fields, paths, np.stack(queries), indices)
 
 
 def _squared(part: Examples) -> Examples:
@@ -140,7 +140,7 @@ def _march(
     ring: Indices,
     queued: NDArray[np.bool_],
 ) -> None:
-    """Solve the eikonal equation by correcting labels from a queue, so that distances have no grain."""
+    """Solve the eikonal equation by label correction, so that distances do not favour the grid's axes."""
     cols = distances.shape[1]
     distances[source // cols, source % cols], ring[0] = 0.0, source
     head, tail = 0, 1
@@ -164,7 +164,7 @@ def _march(
 
 @routine
 def _arrival(tiles: NDArray[np.uint8], distances: NDArray[np.float64], row: int, col: int) -> float:
-    """Return when a straight front through a pixel's side neighbours reaches it."""
+    """Return a pixel's arrival time from its four neighbours, by the upwind update of fast marching."""
     links = tiles[LINKS, row, col]
     across = min(
         distances[row, col + 1] if links & 1 else np.inf, distances[row, col - 1] if links & 16 else np.inf
@@ -196,7 +196,7 @@ def _trace(
 
 @routine
 def _piece_near(pieces: Pieces, x: float, y: float) -> int:
-    """A taut path grazes walls, where its own cell's centre may not be free but a neighbour's is."""
+    """Look in the neighbouring cells too, because beside a wall a path's own cell may not be free."""
     piece = piece_at(pieces, math.floor(x), math.floor(y))
     for corner in range(4):
         if piece < 0:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mptplan import worlds
 from mptplan._runtime.files import make_folder
-from mptplan._runtime.workers import spread
+from mptplan._runtime.workers import parallel_map
 from mptplan.errors import InputError, require_choice, require_count
 from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
 from mptplan.learning.experts import demonstrate
@@ -22,9 +22,9 @@ from mptplan.scene.scene import Scene
 from mptplan.worlds.paper import PAPER_SIDE, RESOLUTION, SMALLEST_MAZE
 
 MAPS_PER_SHARD = 50
-MOST_MAPS, MOST_QUERIES, SMALLEST_SIDE = 5_000_000, 10_000, 64
+MOST_MAPS, MOST_QUERIES, SMALLEST_MAP_SIDE = 5_000_000, 10_000, 64
 PAPER_WORLDS = {"paper-forest": worlds.paper_forest, "paper-maze": worlds.paper_maze}
-WORLDS = worlds.WORLDS | PAPER_WORLDS
+ALL_WORLDS = worlds.WORLDS | PAPER_WORLDS
 # Each world's share of the mix. The harder a kind is to learn, the more of it there is.
 WORLD_WEIGHTS = {
     "rooms": 6,
@@ -38,7 +38,7 @@ WORLD_WEIGHTS = {
 MOTION_WEIGHTS = {"holonomic": 3.0, "dubins": 1.5, "reeds-shepp": 1}
 
 
-class Source(Protocol):
+class DataSource(Protocol):
     """Makes each map of a data set from its number alone."""
 
     def described(self) -> object: ...
@@ -48,9 +48,9 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Recipe:
-    """Map `n` of a data set depends on this and on `n` alone. None means drawn anew for each map."""
+    """Map `n` of a data set depends only on the recipe and on `n`. A None is random for each map."""
 
-    worlds: tuple[str, ...] = tuple(WORLDS)
+    worlds: tuple[str, ...] = tuple(ALL_WORLDS)
     robot: Robot | None = None
     side: int | None = None
     queries: int = 25
@@ -58,9 +58,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name in self.worlds:
-            require_choice("world", name, WORLDS)
+            require_choice("world", name, ALL_WORLDS)
         if self.side is not None:
-            require_size("each map", require_count("size", self.side, least=SMALLEST_SIDE), self.side)
+            require_size("each map", require_count("size", self.side, least=SMALLEST_MAP_SIDE), self.side)
             if "paper-maze" in self.worlds and self.side < SMALLEST_MAZE:
                 raise InputError(
                     f"size is {self.side}; give {SMALLEST_MAZE} or more, or choose worlds without paper-maze"
@@ -77,7 +77,7 @@ class Recipe:
 
 
 def generate(
-    folder: Path, recipe: Source, maps: int, workers: int | None = None, cluster: str | None = None
+    folder: Path, recipe: DataSource, maps: int, workers: int | None = None, cluster: str | None = None
 ) -> int:
     """Write the shards that `folder` still lacks, and return how many paths they hold."""
     require_count("maps", maps, least=1, most=MOST_MAPS)
@@ -85,7 +85,7 @@ def generate(
     shards = [range(first, min(first + MAPS_PER_SHARD, maps)) for first in range(0, maps, MAPS_PER_SHARD)]
     missing = [numbers for numbers in shards if not _is_written(folder, recipe, numbers)]
     paths = 0
-    for index, contents, count in spread(
+    for index, contents, count in parallel_map(
         functools.partial(_make_shard, recipe), missing, workers, "Generating", cluster=cluster
     ):
         store_shard(shard_path(folder, index), contents)
@@ -93,7 +93,7 @@ def generate(
     return paths
 
 
-def _is_written(folder: Path, recipe: Source, numbers: range) -> bool:
+def _is_written(folder: Path, recipe: DataSource, numbers: range) -> bool:
     path = shard_path(folder, numbers.start // MAPS_PER_SHARD)
     if not path.exists():
         return False
@@ -105,13 +105,13 @@ def _is_written(folder: Path, recipe: Source, numbers: range) -> bool:
     return maps >= len(numbers)
 
 
-def _make_shard(recipe: Source, numbers: range) -> tuple[int, bytes, int]:
+def _make_shard(recipe: DataSource, numbers: range) -> tuple[int, bytes, int]:
     """Return a shard's index, its contents and its number of paths."""
     maps = [recipe.demonstrations(number) for number in numbers]
     return (
         numbers.start // MAPS_PER_SHARD,
         pack_shard(maps, recipe.described()),
-        sum(len(shown.paths) for shown in maps),
+        sum(len(demos.paths) for demos in maps),
     )
 
 
@@ -119,7 +119,7 @@ def _demonstrations(recipe: Recipe, number: int) -> Demonstrations:
     rng = np.random.default_rng((recipe.seed, number))
     name = _choose(rng, {name: WORLD_WEIGHTS.get(name, 1) for name in recipe.worlds})
     shape = (recipe.side, recipe.side) if recipe.side else _random_shape(rng, name)
-    world = Map.from_array(WORLDS[name](rng, shape), RESOLUTION)
+    world = Map.from_array(ALL_WORLDS[name](rng, shape), RESOLUTION)
     scene = Scene.prepare(world, recipe.robot or _random_robot(rng, shape))
     return demonstrate(scene, rng, recipe.queries)
 
@@ -131,7 +131,7 @@ def _random_shape(rng: np.random.Generator, name: str) -> tuple[int, int]:
         (140, 400) if (size := rng.random()) < 0.1 else (400, 800) if size < 0.65 else (800, 2200)
     )
     side, stretch = _log_uniform(rng, smallest, largest), _log_uniform(rng, 0.8, 1.25)
-    least = SMALLEST_MAZE if name in PAPER_WORLDS else SMALLEST_SIDE
+    least = SMALLEST_MAZE if name in PAPER_WORLDS else SMALLEST_MAP_SIDE
     return max(least, round(side * stretch)), max(least, round(side / stretch))
 
 

@@ -2,7 +2,7 @@
 
 It follows Johnson et al., "Motion Planning Transformers" (2022), made small enough for one CPU thread.
 Unlike the paper's, it is recurrent: one call is one pass, which hands its state to the next. An open map
-needs a single pass, and a maze gets as many as its corridors are long.
+needs a single pass, and a maze with long corridors gets more.
 """
 
 import math
@@ -51,7 +51,7 @@ class Transformer(nn.Module):
         sequence = tokens.flatten(2).transpose(-1, -2)
         projected = self.project(self.attention_norm(sequence)).unflatten(2, (3 * self.heads, -1))
         queries, keys, values = projected.transpose(1, 2).chunk(3, dim=1)
-        # With so few tokens, plain products are as fast as fused attention, and export to less.
+        # With so few tokens, plain products are as fast as fused attention, and export to a smaller graph.
         attended = (queries * queries.shape[-1] ** -0.5 @ keys.transpose(-1, -2)).softmax(-1) @ values
         sequence = sequence + self.merge(attended.transpose(1, 2).flatten(2))
         sequence = sequence + self.contract(self.expand(self.feed_norm(sequence)).relu())
@@ -85,7 +85,7 @@ class Network(nn.Module):
         self.head_fields = nn.Conv2d(2 * width, FIELD_OUTPUTS * TOKEN_SIDE**2, 1)
         with torch.no_grad():
             nn.init.dirac_(self.carry.weight).mul_(0.5)
-            # The two marks are single pixels, which would otherwise drown among the map's.
+            # The start and goal are marked by single pixels, so their channels start with larger weights.
             self.stem_image.weight[:, -2:] *= 8
 
     def embed(self, image: Tensor, query: Tensor) -> Tensor:
@@ -138,8 +138,8 @@ def _landmark_features(query: Tensor, rows: Tensor, cols: Tensor) -> Tensor:
     along = torch.cat([y, y + ahead_x, y - ahead_x], 1) - (rows[:, None] + 0.5)
     distance = (across * across + along * along).sqrt()
     softened = distance + 0.5
-    beeline = ((x[:, :1] - x[:, 1:]) ** 2 + (y[:, :1] - y[:, 1:]) ** 2).sqrt()
-    detour = distance[:, :1] + distance[:, 1:2] - (beeline - 0.1)
+    straight = ((x[:, :1] - x[:, 1:]) ** 2 + (y[:, :1] - y[:, 1:]) ** 2).sqrt()
+    detour = distance[:, :1] + distance[:, 1:2] - (straight - 0.1)
     outside_circle = (distance - radius).tanh()
     return torch.cat(
         [across / softened, along / softened, softened.log() - 1.5, outside_circle, detour.log()], 1

@@ -2,7 +2,8 @@
 
 Cross-entropy teaches the region, and cosine similarity the headings, as in the paper. The network also
 regresses its distance from each end, the slopes of those two fields, and the detour through each pixel.
-Planning never reads these, but they reward every step of carrying news along a corridor.
+Planning never reads these, but as auxiliary targets they reward each pass for carrying information
+further along a corridor.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from mptplan.learning.batches import Batch
 from mptplan.learning.network import Network
 
 TERMS = ("region", "heading", "fields")
-# Pixels beside the path sit on the threshold, so the region takes them in wherever the path may stray.
+# The label of pixels beside the path. It equals the region's threshold, so either answer is cheap there.
 MARGIN_LABEL = 0.5
 HEADING_WEIGHT = 0.15
 
@@ -36,7 +37,7 @@ def losses(network: Network, batch: Batch, passes: int, path_weight: float) -> T
     """Return each term of `TERMS`, summed over the passes and averaged over the batch.
 
     Planning runs later passes only while the network is unsure, so training does the same: whenever
-    the number of passes doubles, the surer half of the batch drops out.
+    the number of passes doubles, the more certain half of the batch drops out.
     """
     targets = _targets(batch, path_weight)
     embedded = network.embed(batch.image, batch.query)
@@ -48,8 +49,8 @@ def losses(network: Network, batch: Batch, passes: int, path_weight: float) -> T
         terms.append(_terms(anchors, fields, targets))
         if 1 < done < passes and done.bit_count() == 1:
             probability = anchors[:, :1].detach().sigmoid()
-            doubt = (probability * (1 - probability) * (targets.region_weights > 0)).sum((1, 2, 3, 4))
-            kept = doubt.topk(max(1, len(doubt) // 2)).indices
+            uncertainty = (probability * (1 - probability) * (targets.region_weights > 0)).sum((1, 2, 3, 4))
+            kept = uncertainty.topk(max(1, len(uncertainty) // 2)).indices
             embedded, state, targets = embedded[kept], state[kept], Targets(*(part[kept] for part in targets))
     return torch.stack(terms).sum(0) / len(batch.query)
 
@@ -61,7 +62,7 @@ def _terms(anchors: Tensor, fields: Tensor, targets: Targets) -> Tensor:
     )
     square = cos * cos + sin * sin
     agreement = cos * targets.headings[:, :1] + sin * targets.headings[:, 1:]
-    # The squared error leaves the best direction as it is, and makes a vector's length say how sure it is.
+    # The squared error does not change the best direction. It makes a vector's length show confidence.
     dissimilarity, error = 1 - agreement * (square + 0.01).rsqrt(), (square + 1) / 2 - agreement
     heading = ((dissimilarity + error) * targets.heading_weights).sum()
     errors = functional.smooth_l1_loss(fields, targets.fields, beta=0.25, reduction="none")

@@ -29,8 +29,8 @@ def write_paths(
     segments = [_arcs(path) if is_car else _lines(path) for path in poses]
     if not is_car:
         ends[:, 0, 2], ends[:, 1, 2] = 0.0, np.nan
-    shown = Demonstrations(Map.from_array(world.blocked, world.resolution), robot, ends, segments)
-    shard, contents = shard_path(Path(folder), require_count("number", number)), pack_shard([shown], None)
+    demos = Demonstrations(Map.from_array(world.blocked, world.resolution), robot, ends, segments)
+    shard, contents = shard_path(Path(folder), require_count("number", number)), pack_shard([demos], None)
     if shard.exists() and shard.read_bytes() != contents:
         raise InputError(f"{shard} holds other paths; give each map its own number, or delete that file")
     make_folder(shard.parent)

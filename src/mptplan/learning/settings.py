@@ -1,4 +1,4 @@
-"""What a training run is told. Nothing here imports PyTorch, so bad settings are refused at once."""
+"""The settings of a training run. Nothing here imports PyTorch, so bad settings are refused at once."""
 
 from dataclasses import dataclass
 
@@ -73,7 +73,7 @@ class Settings:
         return min(1.0, step / self.steps if self.steps else seconds / (60 * self.minutes))
 
 
-# A site's map is always the same way up, so the network may learn it by heart.
+# Fine-tuning needs no flips or rotations, because the map is always seen in one orientation.
 FINE_TUNING = Settings(minutes=5.0, learning_rate=0.002, symmetries=False)
 PRESETS = {
     "compact": Settings(),

@@ -25,9 +25,9 @@ from mptplan.learning.checkpoint import (
 from mptplan.learning.export import export, exported
 from mptplan.learning.learner import Learner
 from mptplan.learning.presets.choice import Custom, build
-from mptplan.learning.presets.trainee import Stock
+from mptplan.learning.presets.trainable import Bucket
+from mptplan.learning.process_group import ProcessGroup
 from mptplan.learning.settings import Architecture, Settings
-from mptplan.learning.team import Team
 from mptplan.robot import CARS, MOTIONS
 
 CHECKPOINT_SECONDS = 30.0
@@ -57,7 +57,7 @@ class Run:
             raise InputError("PyTorch finds no CUDA device; leave out --device to train on the CPU")
         if not output.parent.is_dir():
             raise InputError(f"the folder of {output} does not exist; make it, or choose another --output")
-        self.team = Team(cuda=device != "cpu" and torch.cuda.is_available())
+        self.group = ProcessGroup(cuda=device != "cpu" and torch.cuda.is_available())
         self._output, self._path = output, checkpoint_path(output)
         if origin is not None and is_unfinished(self._path):
             raise InputError(
@@ -69,36 +69,37 @@ class Run:
             else _begin(settings, motions, origin, custom)
         )
         self.settings, self.network = self._checkpoint.settings, self._checkpoint.network
-        if self.settings.batch_size % self.team.size:
+        if self.settings.batch_size % self.group.size:
             raise InputError(
-                f"batch_size is {self.settings.batch_size}; give a multiple of the {self.team.size} processes"
+                f"batch_size is {self.settings.batch_size}; "
+                f"with {self.group.size} processes, give a multiple of {self.group.size}"
             )
 
     def train(self, examples: Iterable[Any], spent: float = 0.0) -> None:
         """Train for what remains of the schedule, less `spent` seconds if that is a time, and export."""
-        checkpoint, device = self._checkpoint, self.team.device
-        shelves = self.network.shelve(examples, device)
-        if not shelves:
+        checkpoint, device = self._checkpoint, self.group.device
+        buckets = self.network.buckets(examples, device)
+        if not buckets:
             raise InputError("there are no paths to train on; use maps on which the robot has room to move")
         if self.settings.share_done(checkpoint.step, checkpoint.seconds) == 1:
             logger.info("This run had finished, so it is only exported. To train it further, use --from.")
         elif not checkpoint.step and self.network.architecture.preset == "custom":
-            # Better now than after the whole schedule.
+            # A custom network may fail to export. Find that out before training it.
             exported(checkpoint)
-        logger.info("Training on %s paths, on %s.", f"{sum(map(len, shelves)):,}", device.type.upper())
+        logger.info("Training on %s paths, on %s.", f"{sum(map(len, buckets)):,}", device.type.upper())
         if spent and not checkpoint.step:
             minutes = max(self.settings.minutes - spent / 60, self.settings.minutes / 2)
             self.settings = checkpoint.settings = replace(self.settings, minutes=minutes)
-        learner = Learner(checkpoint, self.team)
-        checkpoint.optimiser = learner.optimiser.state()
-        with self.team.assembled():
-            self._loop(learner, shelves)
+        with self.group.initialised():
+            learner = Learner(checkpoint, self.group)
+            checkpoint.optimiser = learner.optimiser.state()
+            self._loop(learner, buckets)
         checkpoint.optimiser = {}
-        if self.team.leads:
+        if self.group.is_main:
             save_checkpoint(checkpoint, self._path)
             export(checkpoint, self._output)
 
-    def _loop(self, learner: Learner, shelves: Sequence[Stock]) -> None:
+    def _loop(self, learner: Learner, buckets: Sequence[Bucket]) -> None:
         checkpoint, settings, terms = self._checkpoint, self.settings, self.network.terms
         recent: list[Tensor] = []
         began, saved = time.monotonic() - checkpoint.seconds, checkpoint.seconds
@@ -109,17 +110,17 @@ class Run:
             total=REPORTS,
             initial=int(done * REPORTS),
             bar_format=layout,
-            disable=not self.team.leads,
+            disable=not self.group.is_main,
         ) as progress:
             while done < 1:
-                shelf, draws = _draw(shelves, settings, checkpoint.step)
-                recent.append(learner.step(shelf, draws, learning_rate(settings, checkpoint.step, done)))
+                bucket, draws = _draw(buckets, settings, checkpoint.step)
+                recent.append(learner.step(bucket, draws, learning_rate(settings, checkpoint.step, done)))
                 checkpoint.step, checkpoint.seconds = (
                     checkpoint.step + 1,
-                    self.team.agree(time.monotonic() - began),
+                    self.group.mean_seconds(time.monotonic() - began),
                 )
                 done = settings.share_done(checkpoint.step, checkpoint.seconds)
-                if self.team.leads and checkpoint.seconds > saved + CHECKPOINT_SECONDS:
+                if self.group.is_main and checkpoint.seconds > saved + CHECKPOINT_SECONDS:
                     _mean_losses(terms, recent)  # A run that has diverged must not replace a good checkpoint.
                     save_checkpoint(checkpoint, self._path)
                     saved = checkpoint.seconds
@@ -153,13 +154,13 @@ def _begin(
     return Checkpoint(network, served, settings)
 
 
-def _draw(shelves: Sequence[Stock], settings: Settings, step: int) -> tuple[Stock, Tensor]:
+def _draw(buckets: Sequence[Bucket], settings: Settings, step: int) -> tuple[Bucket, Tensor]:
     """Choose a step's examples and symmetries. A resumed run draws what an unbroken one would have."""
     rng = np.random.default_rng((settings.seed, step))
-    sizes = np.array([len(shelf) for shelf in shelves])
-    shelf = shelves[rng.choice(len(shelves), p=sizes / sizes.sum())]
-    limits = [[len(shelf)], [len(SYMMETRIES) if settings.symmetries else 1]]
-    return shelf, torch.from_numpy(rng.integers(limits, size=(2, settings.batch_size)))
+    sizes = np.array([len(bucket) for bucket in buckets])
+    bucket = buckets[rng.choice(len(buckets), p=sizes / sizes.sum())]
+    limits = [[len(bucket)], [len(SYMMETRIES) if settings.symmetries else 1]]
+    return bucket, torch.from_numpy(rng.integers(limits, size=(2, settings.batch_size)))
 
 
 def _mean_losses(terms: Sequence[str], recent: list[Tensor]) -> dict[str, str]:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mptplan.worlds.canvas import FREE, Canvas
-from mptplan.worlds.dice import Dice
 from mptplan.worlds.layout import Box
+from mptplan.worlds.scalar_random import ScalarRandom
 
 _NARROWEST_OPENING = 12
 
 
-class Joinery(NamedTuple):
+class FloorStyle(NamedTuple):
     wall: float  # Thickness in cells.
     door: float  # Usual width in cells.
     spare_doors: float  # The chance of a door that is not needed to join the floor up.
@@ -21,7 +21,7 @@ class Joinery(NamedTuple):
 
 
 def draw_floor(
-    dice: Dice, canvas: Canvas, corridors: Sequence[Box], rooms: Sequence[Box], joinery: Joinery
+    random: ScalarRandom, canvas: Canvas, corridors: Sequence[Box], rooms: Sequence[Box], style: FloorStyle
 ) -> list[Box]:
     """Carve the largest group of spaces that doors can join, and return the doorways.
 
@@ -39,21 +39,21 @@ def draw_floor(
     def count_rooms(pair: tuple[int, int]) -> int:
         return (pair[0] >= len(corridors)) + (pair[1] >= len(corridors))
 
-    pairs = _find_neighbours(spaces, joinery.wall + min(joinery.door, _NARROWEST_OPENING))
-    dice.shuffle(pairs)
+    pairs = _find_neighbours(spaces, style.wall + min(style.door, _NARROWEST_OPENING))
+    random.shuffle(pairs)
     doors = []
     for pair in sorted(pairs, key=count_rooms):
         first, second = pair
         is_junction = count_rooms(pair) == 0
         first_group, second_group = group_of(first), group_of(second)
-        if first_group != second_group or is_junction or dice.chance(joinery.spare_doors):
+        if first_group != second_group or is_junction or random.chance(style.spare_doors):
             groups[first_group] = second_group
-            is_open = is_junction or dice.chance(joinery.open_plan)
-            width = np.inf if is_open else joinery.door * dice.uniform(1.0, 1.4)
-            doors.append((first, _place_door(dice, spaces[first], spaces[second], width, joinery.wall)))
+            is_open = is_junction or random.chance(style.open_plan)
+            width = np.inf if is_open else style.door * random.uniform(1.0, 1.4)
+            doors.append((first, _place_door(random, spaces[first], spaces[second], width, style.wall)))
 
     main_group, _ = Counter(map(group_of, range(len(spaces)))).most_common(1)[0]
-    for space, opening in [*enumerate(box.inset(joinery.wall / 2) for box in spaces), *doors]:
+    for space, opening in [*enumerate(box.inset(style.wall / 2) for box in spaces), *doors]:
         if group_of(space) == main_group:
             canvas.box(opening, FREE)
     return [doorway for space, doorway in doors if group_of(space) == main_group]
@@ -71,11 +71,11 @@ def _find_neighbours(spaces: Sequence[Box], least_contact: float) -> list[tuple[
     return pairs
 
 
-def _place_door(dice: Dice, first: Box, second: Box, width: float, wall: float) -> Box:
+def _place_door(random: ScalarRandom, first: Box, second: Box, width: float, wall: float) -> Box:
     shared = first.overlap(second)
     room = max(shared.width, shared.height) - wall
     width = min(width, room)
-    shift, depth = dice.uniform(-0.5, 0.5) * (room - width), wall + 4
+    shift, depth = random.uniform(-0.5, 0.5) * (room - width), wall + 4
     if shared.width > shared.height:
         return Box.around(shared.centre + shift, width, depth)
     return Box.around(shared.centre + shift * 1j, depth, width)

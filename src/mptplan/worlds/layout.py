@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mptplan.worlds.dice import Dice
+from mptplan.worlds.scalar_random import ScalarRandom
 
-Place = tuple[int, int]  # A column and a row of a lattice.
+LatticeNode = tuple[int, int]  # A column and a row of a lattice.
 
 
 class Box(NamedTuple):
@@ -43,8 +43,8 @@ class Box(NamedTuple):
         """Return the point at these shares of the width and the height."""
         return complex(self.left + across * self.width, self.bottom + up * self.height)
 
-    def random_point(self, dice: Dice) -> complex:
-        return self.at(dice.random(), dice.random())
+    def random_point(self, random: ScalarRandom) -> complex:
+        return self.at(random.random(), random.random())
 
     def contains(self, point: complex) -> bool:
         return self.left <= point.real <= self.right and self.bottom <= point.imag <= self.top
@@ -78,7 +78,7 @@ class Box(NamedTuple):
         """Return the columns and rows of tiles about `pitch` wide that fill the box."""
         return max(least, round(self.width / pitch)), max(least, round(self.height / pitch))
 
-    def tiles(self, cols: int, rows: int) -> dict[Place, "Box"]:
+    def tiles(self, cols: int, rows: int) -> dict[LatticeNode, "Box"]:
         xs = [self.left + self.width * col / cols for col in range(cols + 1)]
         ys = [self.bottom + self.height * row / rows for row in range(rows + 1)]
         return {
@@ -88,41 +88,41 @@ class Box(NamedTuple):
         }
 
 
-def subdivide(dice: Dice, box: Box, size: float) -> Iterator[Box]:
+def subdivide(random: ScalarRandom, box: Box, size: float) -> Iterator[Box]:
     """Yield boxes of uneven sizes about `size` that fill `box`."""
-    if max(box.width, box.height) < size * dice.uniform(1.2, 2.0):
+    if max(box.width, box.height) < size * random.uniform(1.2, 2.0):
         yield box
         return
-    first, _, second = box.cut(dice.uniform(0.38, 0.62))
-    yield from subdivide(dice, first, size)
-    yield from subdivide(dice, second, size)
+    first, _, second = box.cut(random.uniform(0.38, 0.62))
+    yield from subdivide(random, first, size)
+    yield from subdivide(random, second, size)
 
 
 def lattice_links(
-    dice: Dice, cols: int, rows: int, *, branching: float = 0.0, loops: float = 0.0
-) -> list[tuple[Place, Place]]:
+    random: ScalarRandom, cols: int, rows: int, *, branching: float = 0.0, loops: float = 0.0
+) -> list[tuple[LatticeNode, LatticeNode]]:
     """Grow a random spanning tree over a lattice, and return its links in the order of growth.
 
     With no `branching` this is randomised depth-first search. Each link that the tree leaves out
     is then added with probability `loops`.
     """
-    growing = [(dice.randrange(cols), dice.randrange(rows))]
+    growing = [(random.randrange(cols), random.randrange(rows))]
     unvisited = {(col, row) for col in range(cols) for row in range(rows)} - {growing[0]}
     links = []
     while unvisited:
-        index = dice.randrange(len(growing)) if dice.chance(branching) else -1
-        col, row = site = growing[index]
+        index = random.randrange(len(growing)) if random.chance(branching) else -1
+        col, row = node = growing[index]
         neighbours = ((col + 1, row), (col - 1, row), (col, row + 1), (col, row - 1))
         if choices := [neighbour for neighbour in neighbours if neighbour in unvisited]:
-            chosen = dice.choice(choices)
+            chosen = random.choice(choices)
             unvisited.remove(chosen)
             growing.append(chosen)
-            links.append((site, chosen))
+            links.append((node, chosen))
         else:
             growing.pop(index)
     if loops:
         in_tree = {(min(link), max(link)) for link in links}
         every = [((col, row), (col + 1, row)) for col in range(cols - 1) for row in range(rows)]
         every += [((col, row), (col, row + 1)) for col in range(cols) for row in range(rows - 1)]
-        links += [link for link in every if link not in in_tree and dice.chance(loops)]
+        links += [link for link in every if link not in in_tree and random.chance(loops)]
     return links

@@ -10,8 +10,8 @@ import numpy as np
 from mptplan.errors import InputError
 from mptplan.robot import Robot
 from mptplan.worlds.canvas import Cells, Shape, checked_shape
-from mptplan.worlds.dice import Dice
 from mptplan.worlds.layout import lattice_links
+from mptplan.worlds.scalar_random import ScalarRandom
 
 RESOLUTION, PAPER_SIDE = 0.05, 480
 PAPER_DISC, PAPER_CAR = Robot(radius=0.1), Robot(radius=0.2, motion="dubins", turning_radius=0.549)
@@ -53,7 +53,7 @@ def paper_maze(rng: np.random.Generator, shape: Shape = (PAPER_SIDE, PAPER_SIDE)
     if min(rows, cols) < 2:
         raise InputError(f"shape is {shape}; give the paper's maze {SMALLEST_MAZE} cells a side or more")
     blocked = np.ones(shape, np.bool_)
-    for link in lattice_links(Dice(rng), cols, rows):
+    for link in lattice_links(ScalarRandom(rng), cols, rows):
         (first_col, first_row), (last_col, last_row) = sorted(link)
         blocked[_passage(first_row, last_row), _passage(first_col, last_col)] = False
     return blocked

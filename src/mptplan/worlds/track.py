@@ -6,45 +6,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
-from mptplan.worlds.dice import Dice
-from mptplan.worlds.layout import Box, Place, lattice_links
-from mptplan.worlds.wear import add_clutter, finish
+from mptplan.worlds.clutter import add_clutter
+from mptplan.worlds.layout import Box, LatticeNode, lattice_links
+from mptplan.worlds.scalar_random import ScalarRandom
+from mptplan.worlds.sensor_noise import cells_with_noise
 
 _NARROWEST_TRACK = 16
 
 
 def track(rng: np.random.Generator, shape: Shape) -> Cells:
     """One lap with straights and hairpins, cut out of blocked ground or fenced off on open ground."""
-    dice = Dice(rng)
-    canvas = Canvas.indoors(dice, shape, turned=0.6)
-    cols, rows = canvas.bounds.count_tiles(canvas.random_pitch(dice, 1.3, 5, least=5 * _NARROWEST_TRACK))
+    random = ScalarRandom(rng)
+    canvas = Canvas.indoors(random, shape, turned=0.6)
+    cols, rows = canvas.bounds.count_tiles(canvas.random_pitch(random, 1.3, 5, least=5 * _NARROWEST_TRACK))
     lane = min(canvas.bounds.width / cols, canvas.bounds.height / rows) / 2
-    width = max(_NARROWEST_TRACK, lane * dice.uniform(0.2, 0.8))
-    corners = _lap_corners(dice, canvas.bounds, cols, rows)
-    corners += [dice.direction() * max(0.0, lane - width) * dice.uniform(0.0, 0.4) for _ in corners]
-    lap = _round_corners(corners, dice.choice((0, 2, 2, 2, 2))).tolist()
+    width = max(_NARROWEST_TRACK, lane * random.uniform(0.2, 0.8))
+    corners = _lap_corners(random, canvas.bounds, cols, rows)
+    corners += [random.direction() * max(0.0, lane - width) * random.uniform(0.0, 0.4) for _ in corners]
+    lap = _round_corners(corners, random.choice((0, 2, 2, 2, 2))).tolist()
     lap.append(lap[0])
-    if dice.chance(0.1):
+    if random.chance(0.1):
         canvas.image.paste(FREE, (0, 0, *canvas.image.size))
-        canvas.stroke(lap, width + dice.uniform(5, 9), BLOCKED)
+        canvas.stroke(lap, width + random.uniform(5, 9), BLOCKED)
     canvas.stroke(lap, width, FREE)
-    for _ in range(int(dice.sometimes(0.5, 1, 12))):
-        canvas.disc(dice.choice(lap), width * dice.uniform(0.5, 0.7), FREE)
-    for _ in range(int(dice.sometimes(0.4, 2, 15))):
-        add_clutter(dice, canvas, Box.around(dice.choice(lap), width, width), 1, (width - 12) * 0.35)
-    return finish(rng, dice, canvas, width * 1.2, scanned=0.5)
+    for _ in range(int(random.uniform_or_zero(0.5, 1, 12))):
+        canvas.disc(random.choice(lap), width * random.uniform(0.5, 0.7), FREE)
+    for _ in range(int(random.uniform_or_zero(0.4, 2, 15))):
+        add_clutter(random, canvas, Box.around(random.choice(lap), width, width), 1, (width - 12) * 0.35)
+    return cells_with_noise(rng, random, canvas, width * 1.2, scanned=0.5)
 
 
-def _lap_corners(dice: Dice, bounds: Box, cols: int, rows: int) -> NDArray[np.complex128]:
+def _lap_corners(random: ScalarRandom, bounds: Box, cols: int, rows: int) -> NDArray[np.complex128]:
     """Walk round a random tree, which gives a loop that never crosses itself.
 
-    Each site of the tree starts as a loop through its four quarters. A link joins two loops by
+    Each node of the tree starts as a loop through its four quarters. A link joins two loops by
     swapping the successors of the two quarters that start along their shared side.
     """
-    links = lattice_links(dice, cols, rows, branching=dice.random())
-    links = links[: math.ceil(len(links) * dice.uniform(0.55, 1.0))]
-    successors: dict[Place, Place] = {}
-    for col, row in sorted({site for link in links for site in link} or {(0, 0)}):
+    links = lattice_links(random, cols, rows, branching=random.random())
+    links = links[: math.ceil(len(links) * random.uniform(0.55, 1.0))]
+    successors: dict[LatticeNode, LatticeNode] = {}
+    for col, row in sorted({node for link in links for node in link} or {(0, 0)}):
         x, y = 2 * col, 2 * row
         quarters = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)]
         successors.update(zip(quarters, quarters[1:] + quarters[:1], strict=True))
@@ -58,7 +59,7 @@ def _lap_corners(dice: Dice, bounds: Box, cols: int, rows: int) -> NDArray[np.co
         lap.append(successors[lap[-1]])
     points = np.array([bounds.at((x + 0.5) / (2 * cols), (y + 0.5) / (2 * rows)) for x, y in lap])
     turns = np.abs(np.roll(points, 1) + np.roll(points, -1) - 2 * points) > 1
-    return points[turns | [dice.chance(0.4) for _ in lap]]
+    return points[turns | [random.chance(0.4) for _ in lap]]
 
 
 def _round_corners(loop: NDArray[np.complex128], passes: int) -> NDArray[np.complex128]:

@@ -13,7 +13,7 @@ from mptplan import InputError
 from mptplan._runtime.files import make_folder, write_text
 from mptplan._runtime.records import read_record, write_record
 from mptplan._runtime.version import version
-from mptplan._runtime.workers import spread
+from mptplan._runtime.workers import parallel_map
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.protocol import measure_cases
 from mptplan.bench.paper.scenarios import Case, Scenario, draw_cases
@@ -94,7 +94,7 @@ class Workshop:
         if kept := len(shards) - len(missing):
             logger.info("%s: %d of %d shards are in %s already", title, kept, len(shards), self.folder)
         if missing:
-            outcomes = spread(_work, missing, self.workers, title, cluster=self.cluster)
+            outcomes = parallel_map(_work, missing, self.workers, title, cluster=self.cluster)
             for shard, rows in zip(missing, outcomes, strict=True):
                 write_text(self.folder / shard.file_name, write_record(KIND, VERSION, rows=rows))
 

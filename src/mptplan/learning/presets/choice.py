@@ -10,7 +10,7 @@ from mptplan.learning.presets.mpnet import MPNetNetwork
 from mptplan.learning.presets.next import NextNetwork
 from mptplan.learning.presets.paper import PaperNetwork
 from mptplan.learning.presets.segmenter import Segmenter
-from mptplan.learning.presets.trainee import Trainee
+from mptplan.learning.presets.trainable import TrainableNetwork
 from mptplan.learning.presets.unet import UNet
 from mptplan.learning.settings import Architecture
 
@@ -18,7 +18,7 @@ from mptplan.learning.settings import Architecture
 Custom = Callable[[int], nn.Module]
 
 
-def build(architecture: Architecture, custom: Custom | None = None) -> Trainee:
+def build(architecture: Architecture, custom: Custom | None = None) -> TrainableNetwork:
     """A checkpoint names no code to run, so whoever opens a custom one supplies its module."""
     preset, channels = architecture.preset, architecture.channels
     if preset == "custom":

@@ -8,22 +8,22 @@ from torch import Tensor
 
 from mptplan.guides.features import IMAGE_CHANNELS, IMAGE_MULTIPLE, QUERY_SIZE, TOKEN_SIDE
 from mptplan.guides.model import INPUTS, OUTPUTS
-from mptplan.learning.batches import Batch, Shelf, shelve
+from mptplan.learning.batches import Batch, ImageBucket, image_buckets
 from mptplan.learning.examples import Examples, examples_in
 from mptplan.learning.network import Network
 from mptplan.learning.objective import TERMS, losses
-from mptplan.learning.presets.trainee import Signature, Trainee
+from mptplan.learning.presets.trainable import Signature, TrainableNetwork
 from mptplan.learning.settings import Settings
 
 
-class Compact(Network, Trainee):
+class Compact(Network, TrainableNetwork):
     terms = TERMS
 
     def examples_in(self, shards: Sequence[Path], workers: int | None) -> Iterable[Examples]:
         return examples_in(shards, workers)
 
-    def shelve(self, examples: Iterable[Examples], device: torch.device) -> list[Shelf]:
-        return shelve(examples, device)
+    def buckets(self, examples: Iterable[Examples], device: torch.device) -> list[ImageBucket]:
+        return image_buckets(examples, device)
 
     def losses(self, batch: Batch, settings: Settings) -> Tensor:
         return losses(self, batch, settings.passes, settings.path_weight)

@@ -7,17 +7,17 @@ from torch.nn import functional
 from mptplan.baselines.mpnet import DROPOUT, GEOMETRY, INPUTS, OUTPUTS, STEP
 from mptplan.guides.picture import THUMBNAIL_SIDE
 from mptplan.learning.network import Convolutions
-from mptplan.learning.presets.route_trainee import RouteBatch, RouteTrainee, Tracks, read_between
-from mptplan.learning.presets.trainee import Signature
+from mptplan.learning.presets.path_network import PathBatch, PathNetwork, Polylines, interpolate_at
+from mptplan.learning.presets.trainable import Signature
 from mptplan.learning.settings import Architecture, Settings
 
 CHANNELS, WIDTH, LAYERS = 32, 192, 4
 PAIRS_PER_PATH = 32
-# Walks stray from the expert's path, so training does too. It is a share of the map's side.
+# Noise on training states, as a share of the map's side, because a rollout leaves the expert's path too.
 JITTER = 0.01
 
 
-class MPNetNetwork(RouteTrainee):
+class MPNetNetwork(PathNetwork):
     terms = ("state",)
 
     def __init__(self, architecture: Architecture) -> None:
@@ -51,19 +51,21 @@ class MPNetNetwork(RouteTrainee):
         direction = offset / (offset.norm(dim=2, keepdim=True) + STEP)
         geometry = 2 * torch.cat([here - 0.5, there - 0.5, offset, direction], 2)
         codes = code[:, None].expand(-1, here.shape[1], -1)
-        active = torch.cat([geometry, read_between(features, here), read_between(features, there), codes], 2)
+        active = torch.cat(
+            [geometry, interpolate_at(features, here), interpolate_at(features, there), codes], 2
+        )
         for layer in self.layers:
             active = functional.dropout(layer(active).relu(), DROPOUT, self.training)
         return self.head(active).float()
 
-    def losses(self, batch: RouteBatch, settings: Settings) -> Tensor:
+    def losses(self, batch: PathBatch, settings: Settings) -> Tensor:
         """Each stretch of a shortest path is a shortest path, so any two of its points make a query."""
-        tracks = Tracks(batch)
-        first, last = tracks.random_distances(PAIRS_PER_PATH), tracks.random_distances(PAIRS_PER_PATH)
+        paths = Polylines(batch)
+        first, last = paths.random_distances(PAIRS_PER_PATH), paths.random_distances(PAIRS_PER_PATH)
         here, there = (
-            point + JITTER * torch.randn_like(point) for point in (tracks.at(first), tracks.at(last))
+            point + JITTER * torch.randn_like(point) for point in (paths.at(first), paths.at(last))
         )
-        following = tracks.at(first + ((last - first) / 2).clamp(-STEP, STEP))
+        following = paths.at(first + ((last - first) / 2).clamp(-STEP, STEP))
         return functional.mse_loss(self.predict(batch.free, here, there), (following - here) / STEP)[None]
 
     def signature(self, settings: Settings) -> Signature:

@@ -1,4 +1,4 @@
-"""NEXT's network: a convolutional LSTM, which stands in for value iteration, under a value and a policy."""
+"""NEXT's network: a convolutional LSTM in the role of value iteration, with value and policy heads."""
 
 import torch
 from torch import Tensor, nn
@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from mptplan.baselines.next import INPUTS, OUTPUTS, PASSES, STATE_SHAPE, STEP
 from mptplan.guides.picture import THUMBNAIL_SIDE
-from mptplan.learning.presets.route_trainee import RouteBatch, RouteTrainee, Tracks, read_between
-from mptplan.learning.presets.trainee import Signature
+from mptplan.learning.presets.path_network import PathBatch, PathNetwork, Polylines, interpolate_at
+from mptplan.learning.presets.trainable import Signature
 from mptplan.learning.settings import Architecture, Settings
 
 WIDTH, SIDE = STATE_SHAPE[1] // 2, STATE_SHAPE[2]
@@ -15,11 +15,11 @@ ITERATIONS_PER_PASS = 4
 # The fields have this many points along each side of a pixel of the state.
 DETAIL = 2
 STATES_PER_PATH = 64
-# Trees stray from the expert's path, so training does too. It is a share of the map's side.
+# Noise on training states, as a share of the map's side, because a tree leaves the expert's path too.
 JITTER = 0.015
 
 
-class NextNetwork(RouteTrainee):
+class NextNetwork(PathNetwork):
     terms = ("value", "policy")
 
     def __init__(self, architecture: Architecture) -> None:
@@ -34,7 +34,7 @@ class NextNetwork(RouteTrainee):
         self.head = nn.Conv2d(2 * WIDTH, 3 * DETAIL**2, 1)
 
     def forward(self, free: Tensor, goal: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Run one pass, which is short so that planning can read the clock."""
+        """Run one pass, which is short so that planning can check its time limit."""
         return self.iterate(free, goal, state, ITERATIONS_PER_PASS)
 
     def iterate(self, free: Tensor, goal: Tensor, state: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
@@ -43,23 +43,23 @@ class NextNetwork(RouteTrainee):
         hidden, memory = state.to(problem.dtype).chunk(2, 1)
         for _ in range(iterations):
             gates = self.gates(torch.cat([problem, self.neighbours(hidden), hidden], 1))
-            admit, keep, show, news = gates.chunk(4, 1)
-            memory = (keep + 1).sigmoid() * memory + admit.sigmoid() * news.tanh()
-            hidden = show.sigmoid() * memory.tanh()
+            input_gate, forget_gate, output_gate, candidate = gates.chunk(4, 1)
+            memory = (forget_gate + 1).sigmoid() * memory + input_gate.sigmoid() * candidate.tanh()
+            hidden = output_gate.sigmoid() * memory.tanh()
         fields = self.head(self.neck(torch.cat([problem, hidden], 1)).relu())
         return functional.pixel_shuffle(fields, DETAIL), torch.cat([hidden, memory], 1)
 
-    def losses(self, batch: RouteBatch, settings: Settings) -> Tensor:
-        tracks = Tracks(batch)
+    def losses(self, batch: PathBatch, settings: Settings) -> Tensor:
+        paths = Polylines(batch)
         state = batch.free.new_zeros(len(batch.free), *STATE_SHAPE[1:])
         state = state.contiguous(memory_format=torch.channels_last)
-        fields, _ = self.iterate(batch.free, tracks.points[:, -1], state, PASSES * ITERATIONS_PER_PASS)
-        distances = tracks.random_distances(STATES_PER_PATH)
-        here, ahead = tracks.at(distances), (distances + STEP).minimum(tracks.lengths)
+        fields, _ = self.iterate(batch.free, paths.points[:, -1], state, PASSES * ITERATIONS_PER_PASS)
+        distances = paths.random_distances(STATES_PER_PATH)
+        here, ahead = paths.at(distances), (distances + STEP).minimum(paths.lengths)
         here = here + JITTER * torch.randn_like(here)
-        step, predicted = tracks.at(ahead) - here, read_between(fields, here)
+        step, predicted = paths.at(ahead) - here, interpolate_at(fields, here)
         value = functional.smooth_l1_loss(
-            predicted[..., 0], step.norm(dim=2) + tracks.lengths - ahead, beta=0.05
+            predicted[..., 0], step.norm(dim=2) + paths.lengths - ahead, beta=0.05
         )
         return torch.stack([value, functional.mse_loss(predicted[..., 1:], step / STEP)])
 

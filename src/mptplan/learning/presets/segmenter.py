@@ -1,4 +1,4 @@
-"""The paper's input, labels and loss, round any module that maps an image to a grid of anchors."""
+"""The paper's input, labels and loss, for any module that maps an image to a grid of anchors."""
 
 import functools
 import math
@@ -13,9 +13,9 @@ from mptplan.errors import InputError, require_count
 from mptplan.guides.features import round_up
 from mptplan.guides.picture import full_picture
 from mptplan.guides.segmenter import INPUTS, OUTPUTS
-from mptplan.learning.presets.route_trainee import RouteBatch, RouteTrainee
-from mptplan.learning.presets.trainee import Signature
-from mptplan.learning.routes import Routes, routes_in
+from mptplan.learning.path_examples import PathExamples, path_examples_in
+from mptplan.learning.presets.path_network import PathBatch, PathNetwork
+from mptplan.learning.presets.trainable import Signature
 from mptplan.learning.settings import Architecture, Settings
 
 END_PATCH = 32
@@ -25,7 +25,7 @@ POSITIVE_PIXELS = 14
 SIZE_STEP = 80
 
 
-class Segmenter(RouteTrainee):
+class Segmenter(PathNetwork):
     """`body` maps (batch, channels, rows, cols) to (batch, channels - 1, rows / stride, cols / stride).
 
     Its outputs are a logit and, with four channels, a heading. It states its `stride`, and may state a
@@ -42,7 +42,7 @@ class Segmenter(RouteTrainee):
         self._multiple = getattr(body, "multiple", self._stride)
 
     def forward(self, free: Tensor, ends: Tensor) -> tuple[Tensor, ...]:
-        """Return each anchor's probability, and its heading if it has one, spread over its patch."""
+        """Return each anchor's probability, and its heading if it has one, repeated over its patch."""
         anchors = self._anchors(free, ends)
         unit = math.gcd(self._stride, self._overlap)
         reach = self._overlap // unit
@@ -65,7 +65,7 @@ class Segmenter(RouteTrainee):
             )
         return anchors.float()
 
-    def losses(self, batch: RouteBatch, settings: Settings) -> Tensor:
+    def losses(self, batch: PathBatch, settings: Settings) -> Tensor:
         anchors = self._anchors(batch.free, batch.ends).flatten(2)
         positive, headings = self.labels(batch)
         chosen = positive | as_many_negatives(positive)
@@ -77,7 +77,7 @@ class Segmenter(RouteTrainee):
             terms.append(_mean_over(positive, 1 - functional.cosine_similarity(anchors[:, 1:], headings)))
         return torch.stack(terms)
 
-    def labels(self, batch: RouteBatch) -> tuple[Tensor, Tensor]:
+    def labels(self, batch: PathBatch) -> tuple[Tensor, Tensor]:
         """Return which anchors lie near the path, and the sum of the path's headings near each."""
         firsts = torch.arange(0, batch.free.shape[2], self._stride, device=batch.free.device)
         centres = firsts[:, None] + (self._stride - self._overlap) / 2
@@ -86,9 +86,9 @@ class Segmenter(RouteTrainee):
         headings = batch.poses[..., 2:].mT
         return near.any(2), (headings @ near.mT.float()).float() if len(self.terms) > 1 else headings
 
-    def examples_in(self, shards: Sequence[Path], workers: int | None) -> Iterable[Routes]:
+    def examples_in(self, shards: Sequence[Path], workers: int | None) -> Iterable[PathExamples]:
         draw = functools.partial(full_picture, multiple=self._multiple)
-        return routes_in(shards, workers, draw, round_up(SIZE_STEP, self._multiple))
+        return path_examples_in(shards, workers, draw, round_up(SIZE_STEP, self._multiple))
 
     def signature(self, settings: Settings) -> Signature:
         free = torch.zeros(1, 1, *(round_up(SIZE_STEP, self._multiple) * count for count in (2, 3)))

@@ -1,4 +1,4 @@
-"""What the training loop, the checkpoints and the export ask of any network."""
+"""What the training loop, the checkpoints and the export need from any network."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from mptplan.learning.settings import Architecture, Settings
 
 
-class Stock(Protocol):
+class Bucket(Protocol):
     """Examples of one shape, kept on the training device."""
 
     def __len__(self) -> int: ...
@@ -25,10 +25,10 @@ class Signature(NamedTuple):
     inputs: dict[str, Tensor]  # An example of each.
     outputs: list[str]
     dynamic_shapes: tuple[Any, ...] | None
-    record: dict[str, object]  # What planning must know besides.
+    record: dict[str, object]  # Extra entries for the model file's record.
 
 
-class Trainee(nn.Module, ABC):
+class TrainableNetwork(nn.Module, ABC):
     architecture: Architecture
     terms: tuple[str, ...]  # The names of the loss's terms.
 
@@ -36,7 +36,7 @@ class Trainee(nn.Module, ABC):
     def examples_in(self, shards: Sequence[Path], workers: int | None) -> Iterable[Any]: ...
 
     @abstractmethod
-    def shelve(self, examples: Iterable[Any], device: torch.device) -> Sequence[Stock]: ...
+    def buckets(self, examples: Iterable[Any], device: torch.device) -> Sequence[Bucket]: ...
 
     @abstractmethod
     def losses(self, batch: Any, settings: Settings) -> Tensor:

@@ -1,4 +1,4 @@
-"""Examples in their plainest form: a picture of the map, and evenly spaced poses along an expert's path."""
+"""Examples for every network but the compact one: a picture of the map, and poses along an expert's path."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan._runtime.workers import spread
+from mptplan._runtime.workers import parallel_map
 from mptplan.geometry.sampling import poses_along
 from mptplan.geometry.segments import DISTANCE
 from mptplan.guides.features import round_up
@@ -20,7 +20,7 @@ POSES = 256
 Drawing = Callable[[NDArray[np.bool_]], Picture]
 
 
-class Routes(NamedTuple):
+class PathExamples(NamedTuple):
     """The paths on one map. Lengths are in pixels, and each pose is x, y, cos yaw, sin yaw."""
 
     free: NDArray[np.uint8]  # (side, side), as `Picture.free`.
@@ -28,22 +28,26 @@ class Routes(NamedTuple):
     poses: NDArray[np.float32]  # (paths, POSES, 4)
 
 
-def routes_in(shards: Sequence[Path], workers: int | None, draw: Drawing, multiple: int) -> Iterator[Routes]:
-    """Yield each map's routes, with its picture padded to a square whose side `multiple` divides."""
-    for parts in spread(functools.partial(_shard_routes, draw, multiple), shards, workers, "Preparing"):
+def path_examples_in(
+    shards: Sequence[Path], workers: int | None, draw: Drawing, multiple: int
+) -> Iterator[PathExamples]:
+    """Yield each map's examples, with its picture padded to a square whose side `multiple` divides."""
+    for parts in parallel_map(
+        functools.partial(_shard_examples, draw, multiple), shards, workers, "Preparing"
+    ):
         yield from parts
 
 
-def _shard_routes(draw: Drawing, multiple: int, path: Path) -> list[Routes]:
-    return [_routes(shown, draw, multiple) for shown in read_shard(path) if shown.paths]
+def _shard_examples(draw: Drawing, multiple: int, path: Path) -> list[PathExamples]:
+    return [_map_examples(demos, draw, multiple) for demos in read_shard(path) if demos.paths]
 
 
-def _routes(shown: Demonstrations, draw: Drawing, multiple: int) -> Routes:
-    free, scale = draw(shown.world.blocked)
-    side, pixel = round_up(max(free.shape), multiple), scale * shown.world.resolution
-    poses = np.stack([_spaced(*pair) for pair in zip(shown.paths, shown.ends, strict=True)])
+def _map_examples(demos: Demonstrations, draw: Drawing, multiple: int) -> PathExamples:
+    free, scale = draw(demos.world.blocked)
+    side, pixel = round_up(max(free.shape), multiple), scale * demos.world.resolution
+    poses = np.stack([_spaced(*pair) for pair in zip(demos.paths, demos.ends, strict=True)])
     square = np.pad(free, [(0, side - length) for length in free.shape])
-    return Routes(square, _in_pixels(shown.ends, pixel), _in_pixels(poses, pixel))
+    return PathExamples(square, _in_pixels(demos.ends, pixel), _in_pixels(poses, pixel))
 
 
 def _spaced(segments: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray[np.float64]:

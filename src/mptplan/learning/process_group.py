@@ -1,14 +1,14 @@
-"""The processes that torchrun starts, which share every batch. Alone, a process is a team of one."""
+"""The processes that torchrun starts for data-parallel training. Without torchrun there is one."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor, distributed, nn
+from torch import Tensor, distributed
 
 
-class Team:
+class ProcessGroup:
     def __init__(self, cuda: bool) -> None:
         self.rank, self.size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
         self.device = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if cuda else "cpu")
@@ -16,12 +16,12 @@ class Team:
             torch.cuda.set_device(self.device)
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         """Whether this is the one process that reports and writes."""
         return self.rank == 0
 
     @contextmanager
-    def assembled(self) -> Iterator[None]:
+    def initialised(self) -> Iterator[None]:
         if self.size > 1:
             distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
         try:
@@ -30,7 +30,8 @@ class Team:
             if self.size > 1:
                 distributed.destroy_process_group()
 
-    def share(self, draws: Tensor) -> Tensor:
+    def local_batch(self, draws: Tensor) -> Tensor:
+        """Return this process's columns of a batch's examples and symmetries."""
         return draws[:, self.rank :: self.size]
 
     def mean(self, values: Tensor) -> Tensor:
@@ -39,15 +40,6 @@ class Team:
             distributed.all_reduce(values)
         return values
 
-    def agree(self, seconds: float) -> float:
-        """Return one reading of the clock for all, so that all stop on the same step."""
+    def mean_seconds(self, seconds: float) -> float:
+        """Average the processes' clocks, so that a timed run stops on the same step in all of them."""
         return self.mean(torch.tensor(seconds, device=self.device)).item() if self.size > 1 else seconds
-
-    def average_gradients(self, network: nn.Module) -> None:
-        if self.size > 1:
-            gradients = [each.grad for each in network.parameters() if each.grad is not None]
-            means = self.mean(torch.cat([gradient.flatten() for gradient in gradients]))
-            for gradient, mean in zip(
-                gradients, means.split([each.numel() for each in gradients]), strict=True
-            ):
-                gradient.copy_(mean.view(gradient.shape))

@@ -1,4 +1,4 @@
-"""The user's own maps as training material, and how well a model serves them."""
+"""Fine-tuning on the user's own maps: their training examples, and a model's score on them."""
 
 import math
 import time
@@ -27,8 +27,8 @@ TEST_QUERIES, ROUND_QUERIES, MOST_ROUNDS = 500, 250, 120
 MARGIN = 0.05
 # The share of a fine-tuning run's time that may go to planning its examples.
 PLANNING_SHARE = 0.2
-# Longer than this, and the region has failed at its job even if a path lies in it.
-PATIENCE_SECONDS = 0.5
+# The time limit of a test query. A search that needs longer counts as a failure of the region.
+QUERY_SECONDS = 0.5
 
 
 class Score(NamedTuple):
@@ -37,7 +37,7 @@ class Score(NamedTuple):
     area: float  # The region's mean share of the free cells.
 
 
-class Site:
+class FineTuningMap:
     """One map and robot, with test queries that training never sees."""
 
     def __init__(self, name: str, world: Map, robot: Robot, seed: Sequence[int], allow_unknown: bool) -> None:
@@ -56,13 +56,13 @@ class Site:
         return list(examples_of(self._scene, self._demonstrate(ROUND_QUERIES)))
 
     def score(self, model: Path) -> Score:
-        """Plan inside the model's regions alone. Queries with a direct connection consult none."""
+        """Plan only inside the model's regions. A query with a direct connection does not count."""
         test = self._test
         planner = Planner(test.world, test.robot, guide="mpt", model=model, explore=False)
         free = ~test.world.blocked
         held, areas = [], []
         for (start, goal), segments in zip(test.ends, test.paths, strict=True):
-            result = planner.plan(start, goal[~np.isnan(goal)], max_time=PATIENCE_SECONDS)
+            result = planner.plan(start, goal[~np.isnan(goal)], max_time=QUERY_SECONDS)
             if result.region is not None:
                 longest = (1 + MARGIN) * np.abs(segments[:, DISTANCE]).sum()
                 held.append(result.status == Status.SOLVED and result.length <= longest)
@@ -74,14 +74,17 @@ class Site:
             return demonstrate(self._scene, self._rng, count, pool.map)
 
 
-def gather_examples(sites: Sequence[Site], settings: Settings) -> list[Examples]:
-    """Plan random queries on every site in turn, for a share of a timed run, or as many as its steps draw."""
+def gather_examples(maps: Sequence[FineTuningMap], settings: Settings) -> list[Examples]:
+    """Plan random queries on each map in turn.
+
+    A timed run does so for PLANNING_SHARE of its time. Any other plans as many as its steps will use.
+    """
     deadline, rounds, examples = time.monotonic() + PLANNING_SHARE * 60 * settings.minutes, MOST_ROUNDS, []
     if settings.steps:
         drawn = settings.steps * settings.batch_size
-        deadline, rounds = math.inf, min(math.ceil(drawn / (ROUND_QUERIES * len(sites))), MOST_ROUNDS)
+        deadline, rounds = math.inf, min(math.ceil(drawn / (ROUND_QUERIES * len(maps))), MOST_ROUNDS)
     for _ in tqdm(range(rounds), "Planning examples", unit="round"):
-        examples += [part for site in sites for part in site.examples()]
+        examples += [part for tuning_map in maps for part in tuning_map.examples()]
         if time.monotonic() > deadline:
             break
     return examples

@@ -7,7 +7,7 @@ import random
 import numpy as np
 
 
-class Dice(random.Random):
+class ScalarRandom(random.Random):
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(int(rng.integers(2**63)))
 
@@ -17,7 +17,7 @@ class Dice(random.Random):
     def log_uniform(self, low: float, high: float) -> float:
         return low * (high / low) ** self.random()
 
-    def sometimes(self, probability: float, low: float, high: float) -> float:
+    def uniform_or_zero(self, probability: float, low: float, high: float) -> float:
         """Return a uniform draw with the given probability, and otherwise zero."""
         return self.uniform(low, high) if self.chance(probability) else 0.0
 
