@@ -52,6 +52,9 @@ def test_unexplored_space_stays_unknown_under_a_lax_threshold(tmp_path):
     ("changes", "shades", "expected"),
     [
         ({}, [89, 90, 191, 192, 204, 206], "#??..."),
+        ({"negate": None, "occupied_thresh": None, "free_thresh": None}, [89, 90, 204, 206], "#??."),
+        ({"occupied_thresh": 0.1, "free_thresh": None}, [220, 240], "#."),
+        ({"model": "B2"}, [0, 128, 255], "#?."),
         ({"negate": "1"}, [0, 128, 205], ".?#"),
         ({"negate": "True"}, [0, 128, 205], ".?#"),
         ({"negate": "false"}, [0, 128, 255], "#?."),
@@ -139,11 +142,13 @@ def test_a_file_saved_on_windows(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"negate": None}, "lacks negate"),
+        ({"origin": None}, "lacks origin"),
+        ({"free_thresh": None, "free_threshold": 0.1}, "free_threshold but no free_thresh"),
+        ({"negate": None, "Negate": 1}, "Negate but no negate"),
         ({"negate": "maybe"}, "negate is 'maybe'"),
         ({"negate": "0\nnegate: 1"}, "negate is given twice"),
         ({"image": ""}, "image is ''"),
-        ({"image": "gone.pgm"}, "cannot read .*gone.pgm"),
+        ({"image": "gone.pgm"}, "map.yaml: image is gone.pgm, which cannot be found; copy gone.pgm"),
         ({"image": "map.yaml"}, "not a readable image"),
         ({"resolution": ".nan"}, "resolution is '.nan'"),
         ({"resolution": "0,05"}, "resolution is '0,05'"),
@@ -160,6 +165,15 @@ def test_bad_yaml_gets_one_line_with_the_cause(tmp_path, changes, cause):
     with pytest.raises(InputError, match=cause) as error:
         load_map(write_map(tmp_path, **changes))
     assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize("image", ["/home/ann/maps/map.png", r"C:\maps\map.png", "~/map.png"])
+def test_an_image_path_from_another_machine_points_to_the_file_beside_the_yaml(tmp_path, image):
+    path = write_map(tmp_path, image=image)
+    with pytest.raises(InputError) as error:
+        load_map(path)
+    for part in (f"{path}: image is {image}", str(tmp_path / "map.png"), "`image: map.png`"):
+        assert part in str(error.value)
 
 
 def test_only_an_image_needs_a_resolution_and_yaml_takes_none(tmp_path):

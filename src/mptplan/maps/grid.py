@@ -205,9 +205,9 @@ def checked_flags(name: str, cells: ArrayLike) -> NDArray[np.bool_]:
     grid = _checked_grid(name, cells)
     flags = np.not_equal(grid, False, order="C")
     # Other numbers could be shades, where high is free, or occupancy, where high is blocked.
-    if grid.dtype != np.bool_ and (strays := grid != flags).any():
+    if grid.dtype != np.bool_ and (others := grid != flags).any():
         raise InputError(
-            f"{name} holds the value {grid.flat[strays.argmax()]}; give booleans, such as `image < 250`, "
+            f"{name} holds the value {grid.flat[others.argmax()]}; give booleans, such as `image < 250`, "
             "or pass OccupancyGrid values (-1 to 100) to Map.from_occupancy"
         )
     return flags

@@ -1,8 +1,10 @@
 """The YAML file that describes a ROS map."""
 
+import difflib
+import os
 import reprlib
 from collections import Counter
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
@@ -12,7 +14,9 @@ from mptplan.maps.grid import OCCUPIED, Map
 from mptplan.maps.image import MODES, Shading, read_occupancy
 from mptplan.maps.text import parse_number, read_text
 
-_REQUIRED_KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
+_REQUIRED_KEYS = ("image", "resolution", "origin")
+# Nav2 requires these. Here, one that is left out has the value that map_saver writes.
+_DEFAULTED_KEYS = ("negate", "occupied_thresh", "free_thresh")
 _TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -38,10 +42,11 @@ def read_map(path: Path) -> Map:
         )
         origin = _parse_origin(fields["origin"])
         shading = _parse_shading(fields)
+        occupancy = read_occupancy(_find_image(path.parent, image), shading)
+        # The file's thresholds have already said which cells are walls.
+        return Map.from_occupancy(occupancy, resolution, origin, OCCUPIED)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    # The file's thresholds have already said which cells are walls.
-    return Map.from_occupancy(read_occupancy(path.parent / image, shading), resolution, origin, OCCUPIED)
 
 
 def image_path(path: Path) -> Path:
@@ -61,7 +66,25 @@ def _read_fields(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} lacks {', '.join(missing)}; give each on a line of its own, as `key: value`"
         )
+    # A misspelt key would otherwise be ignored, and its default used without a word.
+    absent = [key for key in _DEFAULTED_KEYS if key not in fields]
+    for key in fields:
+        if key not in _DEFAULTED_KEYS and (meant := difflib.get_close_matches(key.lower(), absent, 1, 0.85)):
+            raise InputError(f"{path} has the key {key} but no {meant[0]}; rename it, or add {meant[0]}")
     return fields
+
+
+def _find_image(folder: Path, image: str) -> Path:
+    # Path's own tests raise an error if the path leads through another user's home folder.
+    if os.path.exists(folder / image):  # noqa: PTH110
+        return folder / image
+    # A Windows path splits at both kinds of slash.
+    name = PureWindowsPath(image).name
+    if os.path.isfile(folder / name):  # noqa: PTH113
+        remedy = f"{folder / name} lies beside this file, so write `image: {name}` if that is the map"
+    else:
+        remedy = f"copy {name} beside this file and write `image: {name}`"
+    raise InputError(f"image is {image}, which cannot be found; {remedy}")
 
 
 def _parse_image(value: object) -> str:
@@ -83,12 +106,10 @@ def _parse_shading(fields: dict[str, Any]) -> Shading:
     mode = require_choice("mode", mode.lower() if isinstance(mode, str) else reprlib.repr(mode), MODES)
     if mode == "raw":
         return Shading(mode)
-    return Shading(
-        mode,
-        _parse_negate(fields["negate"]),
-        _parse_threshold("occupied_thresh", fields["occupied_thresh"]),
-        _parse_threshold("free_thresh", fields["free_thresh"]),
-    )
+    occupied = _parse_threshold(fields, "occupied_thresh", Shading.occupied_thresh)
+    # Free wins where the thresholds overlap, so its default must not free what the file calls occupied.
+    free = _parse_threshold(fields, "free_thresh", min(Shading.free_thresh, occupied))
+    return Shading(mode, _parse_negate(fields.get("negate", "0")), occupied, free)
 
 
 def _parse_negate(value: object) -> bool:
@@ -100,9 +121,11 @@ def _parse_negate(value: object) -> bool:
         raise InputError(f"negate is {reprlib.repr(value)}; give 0 or 1") from error
 
 
-def _parse_threshold(name: str, value: object) -> float:
-    threshold = parse_number(name, value)
+def _parse_threshold(fields: dict[str, Any], name: str, default: float) -> float:
+    if name not in fields:
+        return default
+    threshold = parse_number(name, fields[name])
     # A percentage here would make every wall free.
     if not 0 <= threshold <= 1:
-        raise InputError(f"{name} is {value}; give a probability from 0 to 1")
+        raise InputError(f"{name} is {fields[name]}; give a probability from 0 to 1")
     return threshold
