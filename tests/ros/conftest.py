@@ -17,13 +17,13 @@ def make_rig():
 
     yield make
     for rig in rigs:
-        rig.router.close()
-        rig.site.close()
+        rig.worker.close()
+        rig.cache.close()
 
 
 @pytest.fixture
 def rig(make_rig):
     """A round robot in two rooms."""
     rig = make_rig(robot_radius=0.2)
-    rig.site.take_costmap(fakes.costmap(fakes.two_rooms()))
+    rig.cache.on_costmap(fakes.costmap(fakes.two_rooms()))
     return rig

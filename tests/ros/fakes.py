@@ -1,4 +1,4 @@
-"""Plain objects with the fields of ROS messages, and a site with a clock and a TF that tests control."""
+"""Plain objects with the fields of ROS messages, and a cache with a clock and a TF that tests control."""
 
 import math
 import queue
@@ -7,11 +7,11 @@ from types import SimpleNamespace as Fields
 
 import numpy as np
 
+from mptplan.ros.actions import ActionWorker
+from mptplan.ros.costmap_cache import CostmapCache
+from mptplan.ros.error_codes import PlanningError
 from mptplan.ros.frames import Frames
-from mptplan.ros.refusal import Refusal
-from mptplan.ros.routing import Router
 from mptplan.ros.settings import Settings
-from mptplan.ros.site import Site
 
 RESOLUTION = 0.05
 NOW = 100.0
@@ -101,23 +101,23 @@ class Rig:
     def __init__(self, **settings):
         self.now, self.pose_stamp = NOW, NOW
         # Where each frame lies on the map.
-        self.placements = {"base_link": START}
-        self.site = Site(
+        self.transforms = {"base_link": START}
+        self.cache = CostmapCache(
             Frames(Settings(**{"costmap_timeout": 0.0, **settings}), self._lookup, lambda: self.now)
         )
-        self.router = Router(self.site)
+        self.worker = ActionWorker(self.cache)
 
     def _lookup(self, target, source, stamp):
-        if (frame := source if target == "map" else target) not in self.placements:
-            raise Refusal("TF_ERROR", f"no transform to {frame}")
-        found = pose(*(self.placements[frame] if target == "map" else inverse(*self.placements[frame])))
+        if (frame := source if target == "map" else target) not in self.transforms:
+            raise PlanningError("TF_ERROR", f"no transform to {frame}")
+        found = pose(*(self.transforms[frame] if target == "map" else inverse(*self.transforms[frame])))
         transform = Fields(translation=found.position, rotation=found.orientation)
         return Fields(header=header(target, self.pose_stamp), transform=transform)
 
     def send(self, request):
         """Return a function that waits for the answer, and the event that cancels the goal."""
         answers = queue.SimpleQueue()
-        return lambda: answers.get(timeout=300), self.router.submit(request, answers.put)
+        return lambda: answers.get(timeout=300), self.worker.submit(request, answers.put)
 
     def ask(self, request=None):
         return self.send(request or to_pose())[0]()

@@ -20,10 +20,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from ros import fakes
 from std_msgs.msg import Header
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-PATIENCE = 30
+LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TIMEOUT = 30
 COMMAND = [sys.executable, "-m", "mptplan", "ros", "--ros-args"]
-ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parent / "stand_in")}
+ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parent / "fake_tf2")}
 
 
 class Stack:
@@ -33,14 +33,14 @@ class Stack:
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(node)
         self.cells, self.robot = fakes.two_rooms(), fakes.START
-        self.costmaps = node.create_publisher(Costmap, "global_costmap/costmap_raw", LATCHED)
-        self.updates = node.create_publisher(CostmapUpdate, "global_costmap/costmap_raw_updates", LATCHED)
+        self.costmaps = node.create_publisher(Costmap, "global_costmap/costmap_raw", LATCHED_QOS)
+        self.updates = node.create_publisher(CostmapUpdate, "global_costmap/costmap_raw_updates", LATCHED_QOS)
         self.footprints = node.create_publisher(PolygonStamped, "global_costmap/published_footprint", 1)
         self.transforms = node.create_publisher(TransformStamped, "/transforms", 100)
         self.to_pose = ActionClient(node, ComputePathToPose, "mptplan/compute_path_to_pose")
         self.through_poses = ActionClient(node, ComputePathThroughPoses, "mptplan/compute_path_through_poses")
         self.validity = node.create_client(IsPathValid, "mptplan/is_path_valid")
-        self.beat = node.create_timer(0.1, self._publish_robot)
+        self.robot_timer = node.create_timer(0.1, self._publish_robot)
 
     def __enter__(self):
         return self
@@ -48,7 +48,7 @@ class Stack:
     def __exit__(self, *_):
         self.server.send_signal(signal.SIGINT)
         try:
-            assert self.server.wait(PATIENCE) == 0
+            assert self.server.wait(TIMEOUT) == 0
         finally:
             self.server.kill()
             self.executor.shutdown()
@@ -61,15 +61,15 @@ class Stack:
             self.validity.service_is_ready,
         )
         # The first start compiles.
-        self.until(lambda: all(is_ready() for is_ready in ready), patience=600)
+        self.until(lambda: all(is_ready() for is_ready in ready), timeout=600)
         # Fast DDS drops replies until the server has discovered the clients in turn. This one was made last.
         asked = []
         while not any(future.done() for future in asked):
             asked.append(self.validity.call_async(IsPathValid.Request()))
             self.pause(0.3)
 
-    def until(self, condition, patience=PATIENCE):
-        deadline = time.monotonic() + patience
+    def until(self, condition, timeout=TIMEOUT):
+        deadline = time.monotonic() + timeout
         while not condition():
             assert self.server.poll() is None, "the server has ended"
             assert time.monotonic() < deadline

@@ -15,7 +15,7 @@ from nav2_msgs.msg import CostmapUpdate
 from nav_msgs.msg import OccupancyGrid, Path
 from ros import fakes
 from ros.fakes import GOAL, START
-from ros.stack import COMMAND, ENVIRONMENT, LATCHED, Stack, poses_of
+from ros.stack import COMMAND, ENVIRONMENT, LATCHED_QOS, Stack, poses_of
 
 JAZZY = os.environ["MPTPLAN_ROS_RELEASE"] == "jazzy"
 VIA = (1.0, 5.0, 0.0)
@@ -106,10 +106,10 @@ def test_an_update_that_shuts_the_door_invalidates_the_path(stack):
     patch = CostmapUpdate(header=stack.header(), x=78, y=80, size_x=4, size_y=30, data=[254] * 120)
     stack.updates.publish(patch)
     stack.plan_until(208)
-    verdict = stack.check(path)
-    assert not verdict.is_valid
-    assert JAZZY or verdict.success
-    assert 3.5 < poses_of(path)[verdict.invalid_pose_indices[0]][0] < 3.9
+    response = stack.check(path)
+    assert not response.is_valid
+    assert JAZZY or response.success
+    assert 3.5 < poses_of(path)[response.invalid_pose_indices[0]][0] < 3.9
     assert not stack.check(Path()).is_valid
 
 
@@ -125,7 +125,7 @@ def test_a_malformed_costmap_gets_an_error_and_the_node_keeps_serving(stack):
 def test_the_path_and_the_region_are_published(stack):
     paths, regions = [], []
     stack.node.create_subscription(Path, "mptplan/plan", paths.append, 1)
-    stack.node.create_subscription(OccupancyGrid, "mptplan/region", regions.append, LATCHED)
+    stack.node.create_subscription(OccupancyGrid, "mptplan/region", regions.append, LATCHED_QOS)
     stack.until(lambda: stack.plan() and paths and regions)
     info = regions[0].info
     region = np.reshape(regions[0].data, (info.height, info.width))
@@ -176,13 +176,21 @@ def test_goals_are_pre_empted_and_cancelled_during_a_search(capsys):
             )
 
 
-def test_a_quiet_costmap_is_fetched_and_a_dead_one_refused():
-    with Stack("/quiet", "-p", "max_age:=3", "-p", "costmap_timeout:=0.1") as stack:
+def test_a_late_node_fetches_the_costmap_and_refuses_a_dead_one():
+    with Stack("/late", "-p", "max_age:=3", "-p", "costmap_timeout:=0.1") as stack:
         stack.await_server()
-        assert "nothing has arrived" in stack.plan_until(207).result.error_msg
-        service = stack.serve_costmap()
-        stack.plan_until(0)
-        stack.node.destroy_service(service)
+        # Every response lacks the wall, as one does that is copied while Nav2 repaints that window.
+        wall = array("B", stack.cells[:, 78:82].tobytes())
+        stack.cells[:, 78:82] = 0
+        stack.serve_costmap()
+        stack.pause(1.5)
+        assert "nothing has arrived" in stack.plan().result.error_msg
+        window = {"x": 78, "y": 0, "size_x": 4, "size_y": 120, "data": wall}
+        timer = stack.node.create_timer(
+            0.2, lambda: stack.updates.publish(CostmapUpdate(header=stack.header(), **window))
+        )
+        assert fakes.least_gap(poses_of(stack.plan_until(0).result.path), fakes.two_rooms()) > 0.2
+        timer.cancel()
         assert "s old" in stack.plan_until(207).result.error_msg
 
 
@@ -190,11 +198,11 @@ def test_a_map_and_a_radius_need_no_costmap_and_no_tf(tmp_path):
     parameters = tmp_path / "parameters.yaml"
     parameters.write_text("/**/mptplan:\n  ros__parameters:\n    map_topic: map\n    robot_radius: 0.2\n")
     with Stack("/plain", "--params-file", str(parameters)) as stack:
-        stack.beat.cancel()
+        stack.robot_timer.cancel()
         grid = OccupancyGrid(data=array("b", np.where(stack.cells, 100, 0).astype(np.int8).tobytes()))
         grid.header.frame_id, grid.info.resolution = "map", fakes.RESOLUTION
         grid.info.height, grid.info.width = stack.cells.shape
-        stack.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(grid)
+        stack.node.create_publisher(OccupancyGrid, "map", LATCHED_QOS).publish(grid)
         stack.await_server()
         stack.until(lambda: stack.plan(stack.goal(start=START)).result.error_code == 0)
         assert stack.plan().result.error_code == 202

@@ -10,7 +10,6 @@ import yaml
 
 from mptplan import InputError
 from mptplan.cli import main
-from mptplan.ros.rehearsal import rehearse
 from mptplan.ros.settings import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -31,41 +30,41 @@ EXAMPLE = ROOT / "examples" / "nav2"
         ({"motion": "dubins"}, "turning_radius"),
         ({"footprint": "[[0, 0]]"}, "footprint"),
         ({"footprint": "[[1, 0], [0, 1], [0, -1]]", "robot_radius": 0.2}, "exactly one"),
+        ({"algorithm": "sst", "motion": "dubins", "turning_radius": 1}, "yaw_tolerance"),
         ({"guide": "oracle"}, "guide"),
         ({"model": "missing.onnx"}, "missing.onnx"),
     ],
 )
 def test_bad_settings_fail_at_start_up(settings, cause):
     with pytest.raises(InputError, match=cause):
-        rehearse(Settings(**settings))
+        Settings(**settings).try_planners()
 
 
-AFTER_REHEARSAL = """
+AFTER_START_UP = """
 import numpy as np
 from numba.core.event import install_recorder
-from mptplan.ros.rehearsal import rehearse
-from mptplan.ros.validity import fill_verdict
+from mptplan.ros.validity import fill_response
 from ros.fakes import *
 
 rig = Rig()
-rehearse(rig.site.settings)
+rig.cache.settings.try_planners()
 with install_recorder("numba:compiler_lock") as compilations:
     for corners in BOX, [(0.2 * np.cos(turn), 0.2 * np.sin(turn)) for turn in np.arange(16) * np.pi / 8]:
-        rig.site.take_footprint(footprint(corners))
-        rig.site.take_costmap(costmap(two_rooms()))
+        rig.cache.on_footprint(footprint(corners))
+        rig.cache.on_costmap(costmap(two_rooms()))
         for change in update(9, 9, np.full((4, 4), 90)), update(99, 9, np.full((4, 4), 255)), shut_door():
-            rig.site.take_update(change)
+            rig.cache.on_update(change)
             rig.ask(to_pose(start=(3.75, 1.0, 3.1)))
             rig.ask(to_pose(goal=(3.8, 1.0, 0.0)))
             rig.ask(through_poses([stamped((1.0, 5.0, 0.0)), stamped(GOAL)]))
-            fill_verdict(rig.site, Fields(path=Fields(header=header(), poses=[stamped(GOAL)])), Fields())
+            fill_response(rig.cache, Fields(path=Fields(header=header(), poses=[stamped(GOAL)])), Fields())
     assert rig.ask().code == "NO_VALID_PATH"
 assert not compilations.buffer
 """
 
 
-def test_after_the_rehearsal_no_goal_compiles_or_loads_a_kernel():
-    subprocess.run([sys.executable, "-c", AFTER_REHEARSAL], cwd=ROOT / "tests", check=True)
+def test_after_start_up_no_goal_compiles_or_loads_a_kernel():
+    subprocess.run([sys.executable, "-c", AFTER_START_UP], cwd=ROOT / "tests", check=True)
 
 
 def test_without_ros_the_command_says_what_it_needs(capsys, monkeypatch):
@@ -76,7 +75,7 @@ def test_without_ros_the_command_says_what_it_needs(capsys, monkeypatch):
 
 def test_the_example_parameters_are_accepted():
     parameters = yaml.safe_load((EXAMPLE / "mptplan.yaml").read_text())["/**/mptplan"]["ros__parameters"]
-    rehearse(Settings(**parameters))
+    Settings(**parameters).try_planners()
 
 
 def test_the_example_tree_asks_this_node():

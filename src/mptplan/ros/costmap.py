@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan import InputError, Map
-from mptplan.maps.grid import OCCUPIED
+from mptplan.maps.grid import LETHAL_COST, OCCUPIED, UNKNOWN_COST
 from mptplan.ros.reading import Message, Pose, planar, seconds
 
 
@@ -18,10 +18,10 @@ class Costmap:
     cells: NDArray[np.uint8 | np.int8]
     resolution: float
     origin: Pose
-    frame: str
+    frame_id: str
     # The stamp of the newest message, and that of the last one that held every cell.
     stamp: float
-    whole_stamp: float
+    full_stamp: float
     # The value from which the cells of an OccupancyGrid block.
     lethal: int = OCCUPIED
 
@@ -29,17 +29,17 @@ class Costmap:
     def from_costmap(cls, message: Message) -> Self:
         """Read a nav2_msgs/Costmap."""
         info = message.metadata
-        return cls._placed(_cells(message.data, np.uint8, info.size_y, info.size_x), message.header, info)
+        return cls._from_cells(_cells(message.data, np.uint8, info.size_y, info.size_x), message.header, info)
 
     @classmethod
     def from_occupancy(cls, message: Message, lethal: int) -> Self:
         """Read a nav_msgs/OccupancyGrid."""
         info = message.info
         cells = _cells(message.data, np.int8, info.height, info.width)
-        return replace(cls._placed(cells, message.header, info), lethal=lethal)
+        return replace(cls._from_cells(cells, message.header, info), lethal=lethal)
 
     @classmethod
-    def _placed(cls, cells: NDArray[np.uint8 | np.int8], header: Message, info: Message) -> Self:
+    def _from_cells(cls, cells: NDArray[np.uint8 | np.int8], header: Message, info: Message) -> Self:
         if not header.frame_id:
             raise InputError("it names no frame; set header.frame_id")
         origin, stamp = (
@@ -53,11 +53,12 @@ class Costmap:
         """Return this costmap with a nav2_msgs/CostmapUpdate applied."""
         patch = _cells(update.data, np.uint8, update.size_y, update.size_x)
         window = np.s_[update.y : update.y + update.size_y, update.x : update.x + update.size_x]
-        if self.cells[window].shape != patch.shape or update.header.frame_id != self.frame:
+        if self.cells[window].shape != patch.shape or update.header.frame_id != self.frame_id:
             rows, cols = self.cells.shape
             raise InputError(
                 f"an update of {update.size_x} x {update.size_y} cells at ({update.x}, {update.y}) in frame "
-                f"{update.header.frame_id!r} does not fit its {cols} x {rows} cells in frame {self.frame!r}"
+                f"{update.header.frame_id!r} does not fit its {cols} x {rows} cells "
+                f"in frame {self.frame_id!r}"
             )
         cells = self.cells.copy()
         cells[window] = patch
@@ -70,10 +71,12 @@ class Costmap:
         return Map.from_occupancy(self.cells, self.resolution, self.origin, self.lethal)
 
     def costs_under(self, poses: NDArray[np.float64]) -> NDArray[np.uint8]:
-        """The value of the cell under each pose, or of the nearest. A map's unknown -1 reads as 255."""
-        spots = np.array([self.world.to_grid(pose)[1::-1] for pose in poses.tolist()])
-        rows, cols = spots.clip(0, np.array(self.cells.shape) - 1).astype(int).T
-        return self.cells.view(np.uint8)[rows, cols]
+        """Return the Nav2 cost, from 0 to 255, of the cell under each pose, or of the nearest cell."""
+        indices = np.array([self.world.to_grid(pose)[1::-1] for pose in poses.tolist()])
+        world, under = self.world, tuple(indices.clip(0, np.array(self.cells.shape) - 1).astype(int).T)
+        graded = 0 if world.costs is None else world.costs[under]
+        costs = np.where(world.blocked[under], LETHAL_COST, graded)
+        return np.where(world.unknown[under], UNKNOWN_COST, costs).astype(np.uint8)
 
 
 def _cells(data: Message, kind: type, rows: int, cols: int) -> NDArray[np.uint8 | np.int8]:

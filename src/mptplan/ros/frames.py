@@ -1,4 +1,4 @@
-"""Poses across frames and time. This is the seam behind which TF sits."""
+"""Converting poses between frames. TF is passed in as a function, so that tests can replace it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mptplan.ros.error_codes import require_fresh
 from mptplan.ros.reading import Message, Pose, planar, seconds
-from mptplan.ros.refusal import require_fresh
 from mptplan.ros.settings import Settings
 
 # From the target frame, the source frame, and a stamp or None for the latest, to a TransformStamped.
-# It raises a Refusal if there is none.
+# It raises a PlanningError if there is none.
 Lookup = Callable[[str, str, Message | None], Message]
 
 
@@ -27,14 +27,14 @@ class Frames:
         # A chain of static transforms has no stamp.
         if stamp := seconds(found.header.stamp):
             require_fresh("the robot's pose", self.now() - stamp, self.settings.max_pose_age, "TF_ERROR")
-        return _placement(found)
+        return _planar_transform(found)
 
     def convert(self, poses: ArrayLike, header: Message, frame: str) -> NDArray[np.float64]:
         """Express rows of x, y and yaw, given in a header's frame at its time, in another frame."""
         poses = np.array(poses, np.float64).reshape(-1, 3)
         if header.frame_id == frame:
             return poses
-        x, y, yaw = _placement(self.lookup(frame, header.frame_id, header.stamp))
+        x, y, yaw = _planar_transform(self.lookup(frame, header.frame_id, header.stamp))
         cos, sin = np.cos(yaw), np.sin(yaw)
         return poses @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) + (x, y, yaw)
 
@@ -44,5 +44,5 @@ class Frames:
         return x, y, yaw
 
 
-def _placement(found: Message) -> Pose:
+def _planar_transform(found: Message) -> Pose:
     return planar("the transform", found.transform.translation, found.transform.rotation)

@@ -29,14 +29,14 @@ from rclpy.task import Future
 from std_msgs.msg import Header
 
 from mptplan import InputError
+from mptplan.ros.actions import ActionWorker, Outcome
+from mptplan.ros.costmap_cache import CostmapCache
+from mptplan.ros.error_codes import describe
 from mptplan.ros.frames import Frames
 from mptplan.ros.reading import Message
-from mptplan.ros.rehearsal import rehearse
-from mptplan.ros.routing import Answer, Router
 from mptplan.ros.settings import Settings
-from mptplan.ros.site import Site
 from mptplan.ros.tf import Transforms
-from mptplan.ros.validity import fill_verdict
+from mptplan.ros.validity import fill_response
 from mptplan.ros.writing import region_message, result_message
 
 logger = logging.getLogger("mptplan")
@@ -45,9 +45,9 @@ ACTIONS = {
     "~/compute_path_to_pose": ComputePathToPose,
     "~/compute_path_through_poses": ComputePathThroughPoses,
 }
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Every update counts, so a burst of them is queued.
-UPDATES = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+UPDATE_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Seconds that a result is kept, as in Nav2. With rclpy's 900, replanning would pile them up.
 RESULT_TIMEOUT = 10
 FETCH_PERIOD = 1.0
@@ -66,8 +66,8 @@ def serve(ros_arguments: Sequence[str]) -> None:
         node = rclpy.create_node("mptplan")
         stack.callback(node.destroy_node)
         settings = _read_settings(node)
-        rehearse(settings)
-        # A full collection would walk the compiler's objects for longer than Nav2 waits.
+        settings.try_planners()
+        # A full garbage collection would walk the compiler's objects for longer than Nav2 waits.
         gc.freeze()
         sys.setswitchinterval(SWITCH_INTERVAL)
         try:
@@ -96,51 +96,51 @@ class Server:
         self._node = node
         transforms = Transforms(node, settings.transform_timeout)
         frames = Frames(settings, transforms, lambda: node.get_clock().now().nanoseconds * 1e-9)
-        self._site = stack.enter_context(closing(Site(frames)))
+        self._cache = stack.enter_context(closing(CostmapCache(frames)))
         self._checker = stack.enter_context(ThreadPoolExecutor(1, "mptplan-validity"))
         # For each open goal, the event that cancels it and its reply to come.
         self._goals: dict[bytes, tuple[threading.Event, Future]] = {}
-        self._plans = node.create_publisher(Path, "~/plan", LATCHED)
-        self._regions = node.create_publisher(OccupancyGrid, "~/region", LATCHED)
+        self._plans = node.create_publisher(Path, "~/plan", LATCHED_QOS)
+        self._regions = node.create_publisher(OccupancyGrid, "~/region", LATCHED_QOS)
         self._follow(settings)
 
-        # A callback that awaits an answer must not hold up the others.
+        # A callback that awaits a reply must not hold up the others.
         node.create_service(
             IsPathValid, "~/is_path_valid", self._check, callback_group=ReentrantCallbackGroup()
         )
         for name, action in ACTIONS.items():
-            router = stack.enter_context(closing(Router(self._site)))
+            worker = stack.enter_context(closing(ActionWorker(self._cache)))
             ActionServer(
                 node,
                 action,
                 name,
                 self._finish,
-                handle_accepted_callback=partial(self._start, action, router),
+                handle_accepted_callback=partial(self._start, action, worker),
                 cancel_callback=self._cancel,
                 result_timeout=RESULT_TIMEOUT,
             )
 
     def _follow(self, settings: Settings) -> None:
-        node, site, subscribe = self._node, self._site, self._node.create_subscription
+        node, cache, subscribe = self._node, self._cache, self._node.create_subscription
         if settings.fixed_robot() is None:
-            subscribe(PolygonStamped, settings.footprint_topic, site.take_footprint, qos_profile_sensor_data)
+            subscribe(PolygonStamped, settings.footprint_topic, cache.on_footprint, qos_profile_sensor_data)
         if settings.map_topic:
-            subscribe(OccupancyGrid, settings.map_topic, site.take_map, LATCHED)
+            subscribe(OccupancyGrid, settings.map_topic, cache.on_map, LATCHED_QOS)
             return
-        subscribe(Costmap, settings.costmap_topic, site.take_costmap, LATCHED)
-        subscribe(CostmapUpdate, f"{settings.costmap_topic}_updates", site.take_update, UPDATES)
+        subscribe(Costmap, settings.costmap_topic, cache.on_costmap, LATCHED_QOS)
+        subscribe(CostmapUpdate, f"{settings.costmap_topic}_updates", cache.on_update, UPDATE_QOS)
         if settings.costmap_service:
             client = node.create_client(GetCostmap, settings.costmap_service)
             node.create_timer(FETCH_PERIOD, partial(self._fetch, client))
 
     def _fetch(self, client: Client) -> None:
-        if self._site.wants_whole_costmap() and client.service_is_ready():
+        if self._cache.needs_full_costmap() and client.service_is_ready():
             fetching = client.call_async(GetCostmap.Request())
-            fetching.add_done_callback(lambda done: self._site.take_fetched_costmap(done.result().map))
+            fetching.add_done_callback(lambda done: self._cache.on_service_response(done.result().map))
 
-    def _start(self, action: Message, router: Router, goal: ServerGoalHandle) -> None:
+    def _start(self, action: Message, worker: ActionWorker, goal: ServerGoalHandle) -> None:
         reply = Future()
-        cancel = router.submit(goal.request, partial(self._deliver, action, reply))
+        cancel = worker.submit(goal.request, partial(self._deliver, action, reply))
         self._goals[bytes(goal.goal_id.uuid)] = cancel, reply
         goal.execute()
 
@@ -149,14 +149,19 @@ class Server:
         cancel.set()
         return CancelResponse.ACCEPT
 
-    def _deliver(self, action: Message, reply: Future, answer: Answer) -> None:
-        header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=answer.frame)
-        message = result_message(action, answer, header)
+    def _deliver(self, action: Message, reply: Future, outcome: Outcome) -> None:
+        header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=outcome.frame_id)
+        try:
+            message = result_message(action, outcome, header)
+        except Exception as error:
+            # A client that got no reply would wait for ever.
+            outcome = Outcome("UNKNOWN", describe(error))
+            message = result_message(action, outcome, header)
         self._resolve(reply, message)
-        if answer.searched and self._plans.get_subscription_count():
+        if outcome.searched and self._plans.get_subscription_count():
             self._plans.publish(message.path)
-        if answer.searched and self._regions.get_subscription_count():
-            self._regions.publish(region_message(*answer.searched, header))
+        if outcome.searched and self._regions.get_subscription_count():
+            self._regions.publish(region_message(*outcome.searched, header))
 
     async def _finish(self, goal: ServerGoalHandle) -> Message:
         _, reply = self._goals[bytes(goal.goal_id.uuid)]
@@ -172,7 +177,7 @@ class Server:
 
     async def _check(self, request: Message, response: Message) -> Message:
         reply = Future()
-        checking = self._checker.submit(fill_verdict, self._site, request, response)
+        checking = self._checker.submit(fill_response, self._cache, request, response)
         checking.add_done_callback(lambda _: self._resolve(reply, response))
         return await reply
 

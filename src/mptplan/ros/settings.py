@@ -100,6 +100,19 @@ class Settings:
             costs=costs,
         )
 
+    def try_planners(self) -> None:
+        """Make a planner for each kind of robot that may come, which compiles it and checks the settings."""
+        if fixed := self.fixed_robot():
+            robots = [fixed]
+        else:
+            robots = [self.robot(radius=0.2)]
+            if self.motion != "holonomic":
+                robots.append(self.robot(footprint=[(0.2, 0.0), (-0.2, 0.2), (-0.2, -0.2)]))
+        world, outside = Map.from_array([[False]], 1.0), (-1.0, -1.0, 0.0)
+        for robot in robots:
+            # This query ends as soon as its options have been checked.
+            self.planner(world, robot).plan(outside, outside, **self.plan_options())
+
     def plan_options(self) -> dict[str, Any]:
         names = ("max_time", "tolerance", "yaw_tolerance", "escape", "corner_radius")
         return {name: getattr(self, name) for name in names}

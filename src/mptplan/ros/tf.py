@@ -5,8 +5,8 @@ from rclpy.node import Node
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformException, TransformListener
 
+from mptplan.ros.error_codes import PlanningError
 from mptplan.ros.reading import Message
-from mptplan.ros.refusal import Refusal
 
 
 class Transforms:
@@ -22,4 +22,4 @@ class Transforms:
         try:
             return self._buffer.lookup_transform(target, source, time, self._timeout)
         except TransformException as error:
-            raise Refusal("TF_ERROR", f"no transform from {source!r} to {target!r}: {error}") from error
+            raise PlanningError("TF_ERROR", f"no transform from {source!r} to {target!r}: {error}") from error

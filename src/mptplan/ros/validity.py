@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 
 from mptplan import InputError
 from mptplan.maps.grid import LETHAL_COST, UNKNOWN_COST
+from mptplan.ros.costmap_cache import CostmapCache
+from mptplan.ros.error_codes import PlanningError, describe
 from mptplan.ros.reading import Message, planar
-from mptplan.ros.refusal import Refusal
-from mptplan.ros.site import Site
 
 logger = logging.getLogger("mptplan")
 
 
-def fill_verdict(site: Site, request: Message, response: Message) -> None:
+def fill_response(cache: CostmapCache, request: Message, response: Message) -> None:
     """Fill in an IsPathValid response. A path that cannot be checked is not valid."""
     try:
-        invalid = _invalid_poses(site, request)
-    except (Refusal, InputError) as error:
-        logger.warning("The path cannot be checked: %s", error)
+        invalid = _invalid_poses(cache, request)
+    except Exception as error:
+        logger.warning("The path cannot be checked: %s", describe(error))
         return
     # Jazzy's request has only the path, so the later fields are read with defaults.
     if getattr(request, "stop_at_first_collision", False):
@@ -30,19 +30,19 @@ def fill_verdict(site: Site, request: Message, response: Message) -> None:
         response.success = True
 
 
-def _invalid_poses(site: Site, request: Message) -> list[int]:
+def _invalid_poses(cache: CostmapCache, request: Message) -> list[int]:
     if getattr(request, "layer_name", "") or getattr(request, "footprint", ""):
         raise InputError("layer_name and footprint are not supported; ask planner_server for those")
     if not (path := request.path).poses:
         raise InputError("it is empty")
-    planner, costmap = site.prepared()
+    planner, costmap = cache.prepared()
     given = [planar("a pose", stamped.pose.position, stamped.pose.orientation) for stamped in path.poses]
-    poses = site.frames.convert(given, path.header, costmap.frame)
+    poses = cache.frames.convert(given, path.header, costmap.frame_id)
 
-    # What the robot has passed no longer matters. If it cannot be found, all of the path does.
+    # Poses behind the robot are skipped. If TF cannot find the robot, every pose is checked.
     first = 0
-    with suppress(Refusal):
-        first = int(np.hypot(*(poses - site.frames.robot_pose(costmap.frame)).T[:2]).argmin())
+    with suppress(PlanningError):
+        first = int(np.hypot(*(poses - cache.frames.robot_pose(costmap.frame_id)).T[:2]).argmin())
     ahead = _within(poses[first:], getattr(request, "max_lookahead_distance", 0.0))
 
     costs = costmap.costs_under(ahead)

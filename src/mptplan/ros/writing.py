@@ -11,23 +11,23 @@ from std_msgs.msg import Header
 
 from mptplan import Map, Result
 from mptplan.maps.grid import OCCUPIED
+from mptplan.ros.actions import Outcome
 from mptplan.ros.reading import Message
-from mptplan.ros.routing import Answer
 
 
-def result_message(action: Message, answer: Answer, header: Header) -> Message:
+def result_message(action: Message, outcome: Outcome, header: Header) -> Message:
     reply = action.Result(
         path=Path(header=header),
-        planning_time=Duration(seconds=answer.seconds).to_msg(),
-        error_code=getattr(action.Result, answer.code),
+        planning_time=Duration(seconds=outcome.seconds).to_msg(),
+        error_code=getattr(action.Result, outcome.code),
     )
-    for pose in answer.poses.tolist():
+    for pose in outcome.poses.tolist():
         stamped = PoseStamped(header=header)
         _place(stamped.pose, *pose)
         reply.path.poses.append(stamped)
     # Not every release has these.
     if hasattr(reply, "error_msg"):
-        reply.error_msg = answer.message
+        reply.error_msg = outcome.message
     if hasattr(reply, "last_reached_index"):
         reply.last_reached_index = action.Result.ALL_GOALS
     return reply

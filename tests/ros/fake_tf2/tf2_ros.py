@@ -1,4 +1,4 @@
-"""Stands in for tf2_ros, which has no wheel. It knows single transforms and their inverses, but no time."""
+"""A fake of tf2_ros, which has no wheel. It knows single transforms and their inverses, but no time."""
 
 import math
 import threading

@@ -10,11 +10,11 @@ from time import perf_counter
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan import InputError, Map, Result, Status
+from mptplan import Map, Result, Status
 from mptplan.robot import CARS
+from mptplan.ros.costmap_cache import CostmapCache
+from mptplan.ros.error_codes import CODE_OF_STATUS, PlanningError, describe
 from mptplan.ros.reading import Message, Pose, goals_of
-from mptplan.ros.refusal import CODES, Refusal
-from mptplan.ros.site import Site
 
 logger = logging.getLogger("mptplan")
 
@@ -22,68 +22,72 @@ INTERRUPTED = "the goal was cancelled, or a newer one took its place"
 
 
 @dataclass
-class Answer:
+class Outcome:
     # The name of Nav2's error code.
     code: str = "NONE"
     message: str = ""
     seconds: float = 0.0
-    frame: str = ""
+    frame_id: str = ""
     # Rows of x, y and yaw; none without a path.
     poses: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 3)))
-    # The search and its map, if it came to one.
+    # The planner's result and its map, if the planner was called.
     searched: tuple[Result, Map] | None = None
 
 
-class Router:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._thread = ThreadPoolExecutor(1, "mptplan-router")
+class ActionWorker:
+    def __init__(self, cache: CostmapCache) -> None:
+        self._cache = cache
+        self._thread = ThreadPoolExecutor(1, "mptplan-worker")
         self._cancel = threading.Event()
         # The last path, and the frame and goal that it was for.
         self._previous: Result | None = None
-        self._errand: tuple[str, Pose] | None = None
+        self._previous_goal: tuple[str, Pose] | None = None
 
-    def submit(self, request: Message, deliver: Callable[[Answer], None]) -> threading.Event:
+    def submit(self, request: Message, deliver: Callable[[Outcome], None]) -> threading.Event:
         """Start on a goal, and return the event that cancels it. Another thread calls `deliver` once."""
         self._cancel.set()
         cancel = self._cancel = threading.Event()
-        self._thread.submit(lambda: deliver(self._answer(request, cancel)))
+        self._thread.submit(self._serve, request, cancel, deliver)
         return cancel
 
     def close(self) -> None:
         self._cancel.set()
         self._thread.shutdown()
 
-    def _answer(self, request: Message, cancel: threading.Event) -> Answer:
+    def _serve(self, request: Message, cancel: threading.Event, deliver: Callable[[Outcome], None]) -> None:
+        try:
+            deliver(self._outcome(request, cancel))
+        except Exception:
+            # The thread pool would drop the error without a word.
+            logger.exception("The result could not be sent")
+
+    def _outcome(self, request: Message, cancel: threading.Event) -> Outcome:
         began = perf_counter()
         try:
-            answer = self._plan(request, cancel)
-        except Refusal as refusal:
-            answer = Answer(refusal.code, str(refusal))
-        except InputError as error:
-            answer = Answer("UNKNOWN", str(error))
+            outcome = self._plan(request, cancel)
+        except PlanningError as error:
+            outcome = Outcome(error.code, str(error))
         except Exception as error:
             # A client that got no reply would wait for ever.
-            logger.exception("Planning failed")
-            answer = Answer("UNKNOWN", repr(error))
+            outcome = Outcome("UNKNOWN", describe(error))
         if cancel.is_set():
-            answer = Answer(CODES[Status.CANCELLED], INTERRUPTED)
-        elif answer.message:
-            logger.warning("%s: %s", answer.code, answer.message)
-        answer.seconds = perf_counter() - began
-        return answer
+            outcome = Outcome(CODE_OF_STATUS[Status.CANCELLED], INTERRUPTED)
+        elif outcome.message:
+            logger.warning("%s: %s", outcome.code, outcome.message)
+        outcome.seconds = perf_counter() - began
+        return outcome
 
-    def _plan(self, request: Message, cancel: threading.Event) -> Answer:
-        frames, settings = self._site.frames, self._site.settings
+    def _plan(self, request: Message, cancel: threading.Event) -> Outcome:
+        frames, settings = self._cache.frames, self._cache.settings
         if request.planner_id not in ("", *settings.planner_ids):
-            raise Refusal(
+            raise PlanningError(
                 "INVALID_PLANNER",
                 f"planner_id is {request.planner_id!r}; leave it empty, or add it to planner_ids",
             )
         if not (goals := goals_of(request)):
-            raise Refusal("NO_VIAPOINTS_GIVEN", "the list of goals is empty")
-        planner, costmap = self._site.prepared(cancel)
-        frame, world = costmap.frame, costmap.world
+            raise PlanningError("NO_VIAPOINTS_GIVEN", "the list of goals is empty")
+        planner, costmap = self._cache.prepared(cancel)
+        frame, world = costmap.frame_id, costmap.world
         *via, goal = (frames.read_pose("a goal", pose, frame) for pose in goals)
         if request.use_start:
             start = frames.read_pose("the start", request.start, frame)
@@ -95,12 +99,14 @@ class Router:
             goal,
             # A robot that can turn on the spot would stop at each via pose, only to face its heading.
             via=via if settings.motion in CARS else [pose[:2] for pose in via],
-            previous=self._previous if self._errand == (frame, goal) else None,
+            previous=self._previous if self._previous_goal == (frame, goal) else None,
             cancel=cancel,
             **settings.plan_options(),
         )
         if result.status is not Status.SOLVED:
-            return Answer(CODES[result.status], result.message, frame=frame, searched=(result, world))
-        self._previous, self._errand = result, (frame, goal)
+            return Outcome(
+                CODE_OF_STATUS[result.status], result.message, frame_id=frame, searched=(result, world)
+            )
+        self._previous, self._previous_goal = result, (frame, goal)
         poses = result.samples(settings.step or world.resolution)[:, :3]
-        return Answer(frame=frame, poses=poses, searched=(result, world))
+        return Outcome(frame_id=frame, poses=poses, searched=(result, world))

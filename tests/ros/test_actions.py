@@ -16,7 +16,7 @@ def passes(answer, point):
 def test_the_default_path_is_dense_drivable_and_clear_of_walls(rig):
     answer = rig.ask()
     poses = answer.poses
-    assert (answer.code, answer.message, answer.frame) == ("NONE", "", "map")
+    assert (answer.code, answer.message, answer.frame_id) == ("NONE", "", "map")
     assert np.allclose(poses[[0, -1]], [START, GOAL])
     steps = np.diff(poses[:, :2], axis=0)
     lengths = np.hypot(*steps.T)
@@ -54,7 +54,7 @@ def test_each_outcome_has_its_code_and_the_next_goal_is_served(rig, request_, co
 
 def test_a_shut_door_is_no_valid_path(rig):
     rig.ask()
-    rig.site.take_update(fakes.shut_door())
+    rig.cache.on_update(fakes.shut_door())
     assert rig.ask().code == "NO_VALID_PATH"
 
 
@@ -67,14 +67,14 @@ def test_a_quaternion_need_not_be_normalised_but_must_not_be_zero(rig):
 
 
 def test_the_start_comes_from_tf_unless_that_is_stale(rig):
-    rig.placements["base_link"] = 2.0, 3.0, -1.0
+    rig.transforms["base_link"] = 2.0, 3.0, -1.0
     assert rig.ask(to_pose(start=None)).poses[0] == pytest.approx((2.0, 3.0, -1.0))
     rig.pose_stamp -= 2
     assert rig.ask(to_pose(start=None)).code == "TF_ERROR"
 
 
 def test_a_goal_in_another_frame_is_transformed(rig):
-    rig.placements["dock"] = 7.0, 2.0, math.pi / 2
+    rig.transforms["dock"] = 7.0, 2.0, math.pi / 2
     assert rig.ask(to_pose((1.0, 0.5, 0.2), frame="dock")).poses[-1] == pytest.approx((6.5, 3.0, 1.770796))
 
 
@@ -107,7 +107,7 @@ def test_each_releases_via_poses_are_passed(rig, request_):
 def test_replanning_keeps_to_one_side(rig):
     cells = np.zeros((200, 200), np.uint8)
     cells[80:120, 80:120] = 254
-    rig.site.take_costmap(costmap(cells))
+    rig.cache.on_costmap(costmap(cells))
     answers = [rig.ask(to_pose((9.0, 5.0, 0.0), (1.0, y, 0.0))) for y in [5.01, 4.99] * 10]
     assert len({answer.poses[:, 1].mean() > 5 for answer in answers}) == 1
 
@@ -121,7 +121,7 @@ def test_a_new_goal_pre_empts_the_last_and_a_goal_can_be_cancelled(make_rig):
     cancel.set()
     answers.append(second())
     assert [(answer.code, len(answer.poses)) for answer in answers] == [("NONE", 0)] * 2
-    rig.site.take_costmap(costmap(two_rooms()))
+    rig.cache.on_costmap(costmap(two_rooms()))
     assert len(rig.ask().poses)
 
 
