@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -67,7 +70,7 @@ def test_the_export_agrees_with_pytorch_on_any_shape(tmp_path):
 
 def test_the_shipped_checkpoint_holds_the_shipped_model():
     assert_same_passes(load_model(), load_checkpoint(checkpoint_path(SHIPPED_MODEL)).network)
-    assert sum(path.stat().st_size for path in SHIPPED_MODEL.parent.iterdir()) < 5e6
+    assert sum(path.stat().st_size for path in SHIPPED_MODEL.parent.glob("mpt.*")) < 5e6
 
 
 @pytest.mark.parametrize(("codes", "varies"), [("fixed", False), ("random", True)])
@@ -166,7 +169,7 @@ def test_damaged_foreign_and_newer_checkpoints_are_refused(tmp_path, monkeypatch
     [
         (["--map", "site.yaml"], "either"),
         (["--output", "guide.pt"], ".onnx"),
-        (["--output", "missing/guide.onnx"], "does not exist"),
+        (["--output", "missing/guide.onnx"], "cannot write missing/guide.onnx"),
         (["--minutes", "nan"], "minutes is nan"),
         (["--batch-size", "1000000"], "at most"),
         (["--encoder", "xyz"], "c or t"),
@@ -185,12 +188,75 @@ def test_no_earlier_run_is_lost_by_accident(data, tmp_path, monkeypatch, capsys,
     monkeypatch.chdir(tmp_path)
     train = ["train", str(data), *TINY, "--workers", "1", "--steps", "2"]
     network, path = build(Architecture()), tmp_path / "guide.safetensors"
-    save_checkpoint(Checkpoint(network, ["holonomic"], Settings(), 5, 1.0, {"muon.1x1": torch.ones(1)}), path)
+    save_checkpoint(
+        Checkpoint(network, ["holonomic", "differential"], Settings(), 5, 1.0, {"muon.1x1": torch.ones(1)}),
+        path,
+    )
     unfinished = path.read_bytes()
     assert main(train) == 2 and "--resume" in capsys.readouterr().err
     assert main([*train, "--resume"]) == 2 and "did not begin with --steps 2" in capsys.readouterr().err
+    assert main([*train[:2], "--resume", "--width", "32"]) == 2
+    assert "did not begin with --width 32" in capsys.readouterr().err
     assert path.read_bytes() == unfinished
+    path.write_text("Another program's weights.")
+    assert main(train) == 2 and "choose another --output" in capsys.readouterr().err
     path.unlink()
     (tmp_path / "guide.onnx").touch()
     assert main(train) == 2 and "guide.onnx exists" in capsys.readouterr().err
     assert main([*train, "--output", "guide.onnx"]) == 0
+    finished = path.read_bytes()
+    (tmp_path / "guide.onnx").rename("deployed.onnx")
+    for options in ([], ["--output", "guide.onnx"]):
+        assert main([*train, "--seed", "1", *options]) == 2 and "finished run" in capsys.readouterr().err
+    assert path.read_bytes() == finished
+
+
+def test_two_runs_at_once_do_not_share_an_output(data, tmp_path, monkeypatch, capsys):
+    step, path = Learner.step, tmp_path / "guide.safetensors"
+    monkeypatch.setattr(Learner, "step", lambda *given: path.write_text("The other run's.") and step(*given))
+    assert main(["train", str(data), *TINY, "--steps", "1", "--output", str(tmp_path / "guide.onnx")]) == 2
+    assert "its own --output" in capsys.readouterr().err
+    assert path.read_text() == "The other run's."
+
+
+@pytest.fixture
+def interrupt(tmp_path, monkeypatch):
+    """Return a function that trains in `tmp_path`, and is interrupted after the first checkpoint."""
+
+    def save_and_stop(*arguments):
+        save_checkpoint(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(training, "save_checkpoint", save_and_stop)
+    return lambda *options: main(["train", *map(str, options), "--steps", "9", "--batch-size", "2"])
+
+
+def test_a_run_resumes_only_on_its_own_data_wherever_that_has_moved(data, interrupt, capsys):
+    generate(Path("other"), Recipe(("paper-forest",), Robot(radius=0.1), side=200, seed=1), maps=1, workers=1)
+    assert interrupt(data, *TINY) == 130
+    for folders in (["other"], [data, "other"]):
+        assert interrupt(*folders, "--resume") == 2 and "other data" in capsys.readouterr().err
+    assert interrupt(shutil.copytree(data, "moved"), "--resume") == 130
+    assert load_checkpoint(Path("guide.safetensors")).step == 2
+
+
+def test_fine_tuning_resumes_only_on_its_own_map_and_robot(interrupt, monkeypatch, capsys):
+    monkeypatch.setattr(fine_tuning, "TEST_QUERIES", 3)
+    monkeypatch.setattr(fine_tuning, "ROUND_QUERIES", 20)
+    for name, row in (("first.map", "..@@@@.."), ("second.map", "@@@@....")):
+        Path(name).write_text(f"type octile\nheight 3\nwidth 8\nmap\n........\n{row}\n........\n")
+    assert interrupt("--map", "first.map", "--radius", 0.1) == 130
+    for name, radius in (("second.map", 0.1), ("first.map", 0.2)):
+        assert interrupt("--map", name, "--radius", radius, "--resume") == 2
+        assert "other data" in capsys.readouterr().err
+    assert interrupt("--map", "first.map", "--radius", 0.1, "--resume") == 130
+
+
+def test_a_checkpoint_without_a_record_of_its_data_still_refuses_other_motions(data, interrupt, capsys):
+    unfinished = Checkpoint(
+        build(Architecture()), ["dubins"], Settings(), 5, 1.0, {"muon.1x1": torch.ones(1)}
+    )
+    save_checkpoint(unfinished, Path("guide.safetensors"))
+    assert interrupt(data, "--resume") == 2 and "other data" in capsys.readouterr().err

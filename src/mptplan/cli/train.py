@@ -5,7 +5,7 @@ import inspect
 import runpy
 import sys
 import time
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from mptplan.cli.options import add_robot_options, optional_robot_from, robot_fr
 from mptplan.errors import InputError
 from mptplan.guides.model import SHIPPED_MODEL
 from mptplan.guides.model_file import USES
+from mptplan.learning.data_digest import maps_digest, shards_digest
 from mptplan.learning.dataset import find_shards, read_motions
-from mptplan.learning.fine_tuning import MARGIN, FineTuningMap, gather_examples
+from mptplan.learning.fine_tuning import MARGIN, FineTuningMap, gather_examples, training_grid
 from mptplan.learning.settings import FINE_TUNING, POSITION_CODES, PRESETS, Architecture, Settings
 from mptplan.maps import load_map
 from mptplan.pipeline.algorithms import LEARNED
@@ -150,19 +151,22 @@ def _train(arguments: argparse.Namespace, settings: Settings, preset: str, shape
 
     origin = None if arguments.resume else arguments.origin or architecture
     custom = _custom_network(arguments.network) if arguments.network else None
-    run = Run(arguments.output, settings, motions, origin, arguments.device, custom)
-    _require_same_schedule(arguments, run.settings)
+    run = Run(arguments.output, settings, motions, shards_digest(shards), origin, arguments.device, custom)
     trained = run.network.architecture.preset
     if trained != preset and not arguments.resume:
         raise InputError(f"{origin} holds the {trained} network; give --preset {trained}")
+    _require_same_options(arguments, run.settings, run.network.architecture)
     run.train(run.network.examples_in(shards, arguments.workers))
     return trained
 
 
-def _require_same_schedule(arguments: argparse.Namespace, settings: Settings) -> None:
-    """A resumed run keeps its checkpoint's settings, so other ones would be ignored."""
-    for name, value in _given(arguments, Settings).items():
-        if value != getattr(settings, name):
+def _require_same_options(
+    arguments: argparse.Namespace, settings: Settings, architecture: Architecture
+) -> None:
+    """A resumed run keeps its checkpoint's settings and network, so other ones would be ignored."""
+    stored = asdict(settings) | asdict(architecture)
+    for name, value in (_given(arguments, Settings) | _given(arguments, Architecture)).items():
+        if value != stored[name]:
             option = f"--{name.replace('_', '-')}"
             raise InputError(
                 f"the run did not begin with {option} {value}; leave it out, or use --from and a new --output"
@@ -187,22 +191,29 @@ def _custom_network(name: str) -> Any:
 
 def _fine_tune(arguments: argparse.Namespace, settings: Settings) -> None:
     began, robot, origin = time.monotonic(), robot_from(arguments), arguments.origin or SHIPPED_MODEL
-    worlds = [load_map(path, arguments.resolution) for path in arguments.maps]
+    worlds = [
+        training_grid(load_map(path, arguments.resolution), arguments.allow_unknown)
+        for path in arguments.maps
+    ]
     from mptplan.learning.training import Run
 
     run = Run(
-        arguments.output, settings, {robot.motion}, None if arguments.resume else origin, arguments.device
+        arguments.output,
+        settings,
+        {robot.motion},
+        maps_digest(worlds, robot),
+        None if arguments.resume else origin,
+        arguments.device,
     )
-    # Planning the examples comes out of the minutes, so a checkpoint holds fewer than were asked for.
-    _require_same_schedule(
-        arguments, replace(run.settings, minutes=arguments.minutes or run.settings.minutes)
-    )
+    # Planning the examples uses up some of the minutes, so a checkpoint holds fewer than were asked for.
+    asked = replace(run.settings, minutes=arguments.minutes or run.settings.minutes)
+    _require_same_options(arguments, asked, run.network.architecture)
     if run.network.architecture.preset != "compact":
         raise InputError(
             f"--map fine-tunes only the compact network, which {origin} is not; leave out --from"
         )
     maps = [
-        FineTuningMap(str(path), world, robot, (run.settings.seed, number), arguments.allow_unknown)
+        FineTuningMap(str(path), world, robot, (run.settings.seed, number))
         for number, (path, world) in enumerate(zip(arguments.maps, worlds, strict=True))
     ]
     before = [tuning_map.score(origin.with_suffix(".onnx")) for tuning_map in maps]

@@ -1,8 +1,10 @@
 """Checkpoints: safetensors files with a versioned record. Loading one runs no code."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -18,6 +20,7 @@ from mptplan.learning.settings import Architecture, Settings
 
 KIND, VERSION = "checkpoint", 1
 NETWORK_PREFIX = "network."
+REMEDY = "give a .safetensors file that 'mptplan train' wrote"
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Checkpoint:
     step: int = 0
     seconds: float = 0.0
     optimiser: dict[str, Tensor] = field(default_factory=dict)
+    data_digest: str | None = None  # Checkpoints of release 0.1.0 have none.
 
 
 def checkpoint_path(model: Path) -> Path:
@@ -37,10 +41,18 @@ def checkpoint_path(model: Path) -> Path:
     return model.with_suffix(".safetensors")
 
 
-def is_unfinished(path: Path) -> bool:
-    with suppress(OSError, safetensors.SafetensorError), safetensors.safe_open(path, "pt") as stored:
-        return not all(name.startswith(NETWORK_PREFIX) for name in stored.keys())  # noqa: SIM118
-    return False
+def require_replaceable(model: Path) -> None:
+    """Refuse to start a new run of `model` if its checkpoint would replace the only copy of some work."""
+    path, remedy = checkpoint_path(model), "delete it, or choose another --output"
+    if not path.exists():
+        return
+    with _opened(path, remedy) as (_, stored):
+        if not all(name.startswith(NETWORK_PREFIX) for name in stored.keys()):  # noqa: SIM118
+            raise InputError(f"{path} holds an unfinished run; add --resume, {remedy}")
+    if not model.exists():
+        raise InputError(
+            f"{path} holds a finished run, whose model {model} is gone; move it beside that model, {remedy}"
+        )
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
@@ -53,6 +65,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         settings=asdict(checkpoint.settings),
         step=checkpoint.step,
         seconds=checkpoint.seconds,
+        data_digest=checkpoint.data_digest,
     )
     packed = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     with replacing(path) as draft:
@@ -60,17 +73,12 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def load_checkpoint(path: Path, custom: Custom | None = None) -> Checkpoint:
-    remedy = "give a .safetensors file that 'mptplan train' wrote"
     if not path.exists():
         raise InputError(
             f"cannot read the checkpoint {path}: it does not exist, and a model needs it to train on"
         )
-    try:
-        with safetensors.safe_open(path, "pt") as stored:
-            record = read_record((stored.metadata() or {}).get(RECORD_KEY), KIND, VERSION, path, remedy)
-            tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
-    except (OSError, safetensors.SafetensorError) as error:
-        raise InputError(f"cannot read the checkpoint {path}: {error}; {remedy}") from error
+    with _opened(path, REMEDY) as (record, stored):
+        tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
     names = [name for name in tensors if name.startswith(NETWORK_PREFIX)]
     weights = {name.removeprefix(NETWORK_PREFIX): tensors.pop(name) for name in names}
     try:
@@ -82,8 +90,18 @@ def load_checkpoint(path: Path, custom: Custom | None = None) -> Checkpoint:
         network = build(architecture, custom)
         network.load_state_dict(weights)
         motions, settings = list(record["motions"]), Settings(**record["settings"])
-        return Checkpoint(network, motions, settings, int(record["step"]), float(record["seconds"]), tensors)
+        step, seconds = int(record["step"]), float(record["seconds"])
+        return Checkpoint(network, motions, settings, step, seconds, tensors, record.get("data_digest"))
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"the checkpoint {path} does not match its own record; {remedy}") from error
+        raise InputError(f"the checkpoint {path} does not match its own record; {REMEDY}") from error
+
+
+@contextmanager
+def _opened(path: Path, remedy: str) -> Iterator[tuple[dict[str, Any], Any]]:
+    try:
+        with safetensors.safe_open(path, "pt") as stored:
+            yield read_record((stored.metadata() or {}).get(RECORD_KEY), KIND, VERSION, path, remedy), stored
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"cannot read the checkpoint {path}: {error}; {remedy}") from error

@@ -86,6 +86,12 @@ def read_recipe(path: Path) -> tuple[object, int]:
         return record["recipe"], len(record["maps"])
 
 
+def shard_checksums(path: Path) -> list[int]:
+    """Return the CRC-32 of each array in a shard. They do not depend on its name or its compression."""
+    with _opened(path) as (_, stored):
+        return [member.CRC for member in stored.zip.infolist()]
+
+
 def read_shard(path: Path) -> list[Demonstrations]:
     with _opened(path) as (record, stored):
         cells, counts = stored["cells"], stored["segment_counts"]

@@ -37,13 +37,19 @@ class Score(NamedTuple):
     area: float  # The region's mean share of the free cells.
 
 
-class FineTuningMap:
-    """One map and robot, with test queries that training never sees."""
+def training_grid(world: Map, allow_unknown: bool) -> Map:
+    """Return only what training reads of a map: its blocked cells and their size."""
+    return Map.from_array(
+        world.blocked & ~world.unknown if allow_unknown else world.blocked, world.resolution
+    )
 
-    def __init__(self, name: str, world: Map, robot: Robot, seed: Sequence[int], allow_unknown: bool) -> None:
+
+class FineTuningMap:
+    """A robot on a `training_grid`, with test queries that training never sees."""
+
+    def __init__(self, name: str, world: Map, robot: Robot, seed: Sequence[int]) -> None:
         self.name = name
-        blocked = world.blocked & ~world.unknown if allow_unknown else world.blocked
-        self._scene = Scene.prepare(Map.from_array(blocked, world.resolution), robot)
+        self._scene = Scene.prepare(world, robot)
         self._rng = np.random.default_rng(seed)
         self._test = self._demonstrate(TEST_QUERIES)
         if not self._test.paths:

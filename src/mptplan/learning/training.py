@@ -13,13 +13,14 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from mptplan._runtime.files import require_writable
 from mptplan.errors import InputError
 from mptplan.learning.batches import SYMMETRIES
 from mptplan.learning.checkpoint import (
     Checkpoint,
     checkpoint_path,
-    is_unfinished,
     load_checkpoint,
+    require_replaceable,
     save_checkpoint,
 )
 from mptplan.learning.export import export, exported
@@ -41,7 +42,7 @@ class Run:
     """Trains the model `output`, and keeps a checkpoint beside it.
 
     The weights start fresh from an `Architecture`, or from another model's checkpoint. With no `origin`,
-    the run resumes from its own checkpoint, with the settings stored there.
+    the run resumes from its own checkpoint, with the settings stored there, and only on the same data.
     """
 
     def __init__(
@@ -49,25 +50,25 @@ class Run:
         output: Path,
         settings: Settings,
         motions: Collection[str],
+        data_digest: str,
         origin: Architecture | Path | None,
         device: str = "auto",
         custom: Custom | None = None,
     ) -> None:
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError("PyTorch finds no CUDA device; leave out --device to train on the CPU")
-        if not output.parent.is_dir():
-            raise InputError(f"the folder of {output} does not exist; make it, or choose another --output")
-        self.group = ProcessGroup(cuda=device != "cpu" and torch.cuda.is_available())
         self._output, self._path = output, checkpoint_path(output)
-        if origin is not None and is_unfinished(self._path):
-            raise InputError(
-                f"{self._path} holds an unfinished run; add --resume, delete it, or choose another --output"
-            )
-        self._checkpoint = (
-            load_checkpoint(self._path, custom)
-            if origin is None
-            else _begin(settings, motions, origin, custom)
-        )
+        for path in (output, self._path):
+            require_writable(path, (".onnx", ".safetensors"))
+        self.group = ProcessGroup(cuda=device != "cpu" and torch.cuda.is_available())
+        self._stamp = _stamp(self._path)
+        if origin is None:
+            self._checkpoint = load_checkpoint(self._path, custom)
+            self._require_same_data(motions, data_digest)
+        else:
+            require_replaceable(output)
+            self._checkpoint = _begin(settings, motions, origin, custom)
+        self._checkpoint.data_digest = data_digest
         self.settings, self.network = self._checkpoint.settings, self._checkpoint.network
         if self.settings.batch_size % self.group.size:
             raise InputError(
@@ -96,8 +97,26 @@ class Run:
             self._loop(learner, buckets)
         checkpoint.optimiser = {}
         if self.group.is_main:
-            save_checkpoint(checkpoint, self._path)
+            self._save()
             export(checkpoint, self._output)
+
+    def _require_same_data(self, motions: Collection[str], data_digest: str) -> None:
+        checkpoint = self._checkpoint
+        if checkpoint.data_digest not in (None, data_digest) or checkpoint.motions != _served(motions):
+            raise InputError(
+                f"the run in {self._path} began with other data; give the same folders, or the same maps and "
+                f"robot, in the same order, or train on these with --from {self._output} and a new --output"
+            )
+        if checkpoint.data_digest is None:
+            logger.warning(
+                "%s does not record its data, so only the robots' motions are checked.", self._path
+            )
+
+    def _save(self) -> None:
+        if _stamp(self._path) not in (None, self._stamp):
+            raise InputError(f"another program has written {self._path}; give each run its own --output")
+        save_checkpoint(self._checkpoint, self._path)
+        self._stamp = _stamp(self._path)
 
     def _loop(self, learner: Learner, buckets: Sequence[Bucket]) -> None:
         checkpoint, settings, terms = self._checkpoint, self.settings, self.network.terms
@@ -122,7 +141,7 @@ class Run:
                 done = settings.share_done(checkpoint.step, checkpoint.seconds)
                 if self.group.is_main and checkpoint.seconds > saved + CHECKPOINT_SECONDS:
                     _mean_losses(terms, recent)  # A run that has diverged must not replace a good checkpoint.
-                    save_checkpoint(checkpoint, self._path)
+                    self._save()
                     saved = checkpoint.seconds
                 if int(done * REPORTS) > progress.n:
                     progress.set_postfix(
@@ -148,10 +167,18 @@ def _begin(
         if isinstance(origin, Architecture)
         else load_checkpoint(checkpoint_path(origin), custom).network
     )
-    # The network cannot tell a differential robot from a holonomic one, so either's paths serve both.
+    return Checkpoint(network, _served(motions), settings)
+
+
+def _served(motions: Collection[str]) -> list[str]:
+    """The network cannot tell a differential robot from a holonomic one, so either's paths serve both."""
     has_discs = not set(motions) <= set(CARS)
-    served = [motion for motion in MOTIONS if motion in motions or (has_discs and motion not in CARS)]
-    return Checkpoint(network, served, settings)
+    return [motion for motion in MOTIONS if motion in motions or (has_discs and motion not in CARS)]
+
+
+def _stamp(path: Path) -> int | None:
+    """Return when a file was last written, or None if it does not exist."""
+    return path.stat().st_mtime_ns if path.exists() else None
 
 
 def _draw(buckets: Sequence[Bucket], settings: Settings, step: int) -> tuple[Bucket, Tensor]:
