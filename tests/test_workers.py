@@ -1,21 +1,27 @@
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
 from mptplan import InputError
+from mptplan._runtime.jit import cache_root
 from mptplan._runtime.workers import parallel_map
 from mptplan.cli import main
 from mptplan.learning.dataset import find_shards, read_shard
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def cluster(tmp_path_factory):
     """Two nodes on loopback."""
     with pytest.MonkeyPatch.context() as patch:
+        # A new cluster writes its access token to the home folder.
+        patch.setenv("MPTPLAN_CACHE_DIR", str(cache_root()))
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         node = pytest.importorskip("ray._private.node")
@@ -36,40 +42,65 @@ def test_outcomes_keep_the_order_of_their_jobs():
     assert list(parallel_map(abs, range(0, -9, -1), 2, "Testing")) == list(range(9))
 
 
-def test_ctrl_c_does_not_wait_for_the_jobs_under_way(tmp_path):
-    (tmp_path / "naps.py").write_text("""
+NAPPING_GENERATE = """
 import os, signal, time
-from mptplan._runtime.workers import parallel_map
+from mptplan._runtime.files import replacing
+from mptplan.cli import command
+from mptplan.learning import generation
 
-def nap(job):
+def nap(*_):
     os.write(1, b"asleep\\n")
     time.sleep(3600)
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        list(parallel_map(nap, range(50), 2, "Napping"))
-    except KeyboardInterrupt:
-        raise SystemExit(130)
-""")
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, tmp_path / "naps.py"], process_group=0, **pipes) as process:
+    generation._make_shard, generate = nap, generation.generate
+
+    def generate_with_a_draft(folder, *arguments):
+        with replacing(folder / "notes.txt") as draft:
+            draft.touch()
+            generate(folder, *arguments)
+
+    generation.generate = generate_with_a_draft
+    command()
+"""
+
+
+@pytest.mark.parametrize(
+    ("send", "number", "status"),
+    [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143), (os.kill, signal.SIGKILL, -9)],
+)
+def test_workers_end_with_their_command(tmp_path, send, number, status):
+    script, data = tmp_path / "generate.py", tmp_path / "data"
+    script.write_text(NAPPING_GENERATE)
+    data.mkdir()
+    command = [sys.executable, script, "generate", data, "--workers", "2"]
+    with subprocess.Popen(
+        command, process_group=0, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         assert process.stdout.readline() == process.stdout.readline() == b"asleep\n"
-        os.killpg(process.pid, signal.SIGINT)
+        assert any(data.iterdir())
+        send(process.pid, number)
         try:
+            # The workers share these pipes, which close only when all of them have ended.
             complaints = process.communicate(timeout=60)[1]
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-    assert process.returncode == 130
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    assert process.returncode == status
     assert b"Traceback" not in complaints
+    assert number == signal.SIGKILL or not any(data.iterdir())
+
+
+def test_a_job_s_error_is_passed_on_and_stops_the_other_jobs():
+    with pytest.raises(ValueError, match="non-negative"):
+        list(parallel_map(time.sleep, [-1, 3600], 2, "Testing"))
+    assert not multiprocessing.active_children()
 
 
 def test_a_cluster_uses_both_nodes_and_passes_errors_on(cluster, tmp_path):
     def meet(job):
         """Finish only while another job is running, which one node of one core cannot arrange."""
-        import time
-
         import ray
 
         (tmp_path / str(job)).touch()

@@ -1,5 +1,6 @@
 """Motion Planning Transformers: a fast, exact global planner for occupancy maps."""
 
+from mptplan._runtime.privacy import disable_telemetry as _disable_telemetry
 from mptplan.costs import Costs
 from mptplan.errors import InputError
 from mptplan.guides.proposal import Guide, Proposal
@@ -25,3 +26,6 @@ __all__ = [
     "load_map",
     "save_path",
 ]
+
+# Nothing above imports ONNX Runtime, so this comes before any import of it by mptplan.
+_disable_telemetry()

@@ -89,8 +89,8 @@ def _read_footprint(footprint: object) -> tuple[tuple[float, float], ...]:
     try:
         listed = ast.literal_eval(footprint.strip()) if isinstance(footprint, str) else footprint
         corners = np.array(listed, dtype=np.float64)
-    except (ValueError, TypeError, SyntaxError, OverflowError, RecursionError, MemoryError) as error:
-        raise refuse(form) from error
+    except (ValueError, TypeError, SyntaxError, OverflowError, RecursionError, MemoryError):
+        raise refuse(form) from None  # The parser's MemoryError means deep nesting, not a lack of memory.
     if corners.ndim != 2 or corners.shape[1] != 2 or not (np.abs(corners) < MAX_EXTENT).all():
         raise refuse(form)
     # Many tools close a polygon by repeating its first corner.

@@ -1,4 +1,4 @@
-"""How many threads to use, and keeping Ctrl-C alive while one works."""
+"""How many threads to use, and how to stay interruptible during a long compiled call."""
 
 import os
 from collections.abc import Callable
@@ -13,7 +13,10 @@ def available_cores() -> int:
 
 
 def interruptibly(work: Callable[[], Outcome]) -> Outcome:
-    """Python sees no signal during a compiled call, so another thread makes it. It finishes regardless."""
+    """Run `work` in another thread, because Python handles no signal during a compiled call.
+
+    Ctrl-C ends the wait at once. The work itself runs on to its end.
+    """
     pool = ThreadPoolExecutor(1)
     try:
         return pool.submit(work).result()

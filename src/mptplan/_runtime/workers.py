@@ -1,13 +1,18 @@
-"""Spreading jobs over this machine's cores, or over a Ray cluster."""
+"""Running jobs on this machine's cores, or over a Ray cluster."""
 
 import multiprocessing
+import os
+import pickle
 import signal
 import socket
+import sys
+import threading
+import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar, cast
 
 from tqdm import tqdm
 
@@ -41,38 +46,103 @@ def parallel_map(
     else:
         _require_listener(cluster)
         outcomes = _on_cluster(work, jobs, workers, cluster)
-    yield from tqdm(outcomes, title, len(jobs), unit=unit, mininterval=1)
+    with closing(outcomes):
+        yield from tqdm(outcomes, title, len(jobs), unit=unit, mininterval=1)
 
 
-def _on_cores(work: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
+def _on_cores(
+    work: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int
+) -> Generator[Outcome, None, None]:
+    """Run the jobs in worker processes, which end with this generator or with this process.
+
+    ProcessPoolExecutor cannot stop a running job, and can hang if a worker dies while it sends a result or
+    if a thread fails to start. So each worker has a pipe of its own, and this process needs no thread.
+    """
     if workers <= 1:
         yield from map(work, jobs)
         return
-    # Forking is unsafe once PyTorch has started threads. Ctrl-C ends the workers at once and silently.
+    with ExitStack() as stack:
+        idle = [stack.enter_context(_worker()) for _ in range(workers)]
+        waiting = deque(enumerate(jobs))
+        running: dict[Connection, int] = {}
+        finished: dict[int, tuple[Any, Exception | None]] = {}
+        for wanted in range(len(jobs)):
+            try:
+                while wanted not in finished:
+                    while idle and waiting:
+                        pipe, (number, job) = idle.pop(), waiting.popleft()
+                        pipe.send((work, job))
+                        running[pipe] = number
+                    for pipe in cast(list[Connection], wait(running)):
+                        finished[running.pop(pipe)] = pipe.recv()
+                        idle.append(pipe)
+            except (EOFError, OSError) as error:
+                raise InputError(
+                    "a worker process ended abruptly, perhaps for lack of memory; use fewer workers"
+                ) from error
+            outcome, failure = finished.pop(wanted)
+            if failure is not None:
+                raise failure
+            yield outcome
+
+
+@contextmanager
+def _worker() -> Iterator[Connection]:
+    """Start a worker process, and yield the pipe to it."""
+    # Forking is unsafe once PyTorch has started threads.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
-    try:
-        # `pool.map` cancels its futures itself, which upsets Python 3.11's pool once a worker has ended.
-        futures = deque(pool.submit(work, job) for job in jobs)
-        while futures:
-            yield futures.popleft().result()
-    except BrokenProcessPool as error:
-        raise InputError(
-            "a worker process ended abruptly, perhaps for lack of memory; run again with fewer workers"
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    with ours:
+        with theirs:
+            process.start()
+        try:
+            yield ours
+        finally:
+            process.kill()
+            process.join()
+
+
+def _serve(pipe: Connection) -> None:
+    """In a worker, answer each job with its outcome or its error."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C, and stops the workers.
+    watchdog = threading.Thread(target=_exit_with_parent, daemon=True)
+    with suppress(EOFError, OSError):
+        while True:
+            message = pipe.recv_bytes()
+            try:
+                if not watchdog.is_alive():
+                    watchdog.start()
+                work, job = pickle.loads(message)
+                outcome = work(job)
+                sys.stdout.flush()  # The parent may kill this process as soon as it has the outcome.
+                pipe.send((outcome, None))
+            except Exception as error:
+                error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+                pipe.send((None, error))
+
+
+def _exit_with_parent() -> None:
+    """A parent that was killed cannot stop its workers, so each one watches for that."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
 
 
 def _on_cluster(
     work: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int | None, address: str
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     import ray
 
     remote = ray.remote(lambda job: work(job))
+    on_termination = signal.getsignal(signal.SIGTERM)
     ray.init(address, logging_level="error", log_to_driver=False)
     try:
-        # A short queue keeps every core busy, yet little finished work waits to be handed over.
+        # Ray installs a SIGTERM handler of its own, and never removes it.
+        if on_termination not in (None, signal.getsignal(signal.SIGTERM)):
+            signal.signal(signal.SIGTERM, on_termination)
+        # Two jobs a core keep the cluster busy, and few finished results wait in its memory.
         window = workers or 2 * max(1, int(ray.cluster_resources().get("CPU", 0)))
         running: deque[Any] = deque()
         for job in jobs:

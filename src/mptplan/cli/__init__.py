@@ -7,11 +7,15 @@ import importlib
 import logging
 import os
 import re
+import signal
 import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from mptplan._runtime.exhaustion import MEMORY, exhausted_resource
+from mptplan._runtime.privacy import redirect_matplotlib
 from mptplan.errors import InputError
 
 COMMANDS = {
@@ -29,7 +33,9 @@ EXTRAS = {
     **dict.fromkeys(("pyastar2d", "scipy", "shapely"), "bench"),
     "ray": "ray",
 }
-INTERRUPTED = 130
+INTERRUPTED, BROKEN_PIPE = 130, 141
+# How long a terminated command may take to stop its workers and remove its drafts.
+CLEAN_UP_SECONDS = 10
 
 
 class _Parser(argparse.ArgumentParser):
@@ -53,35 +59,22 @@ class _Version(argparse.Action):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status: 0 on success, 1 on failure, 2 for bad input."""
+    """Run one command and return its exit status: 0 on success, 1 on failure, 2 if it cannot run."""
     logger = logging.getLogger("mptplan")
     progress = logging.StreamHandler(sys.stderr)
     logger.addHandler(progress)
     logger.setLevel(logging.INFO)
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
-    except InputError as error:
-        message = str(error)
-    except ModuleNotFoundError as error:
-        extra = EXTRAS.get((error.name or "").partition(".")[0])
-        if extra is None:
-            raise
-        message = (
-            f"this needs {error.name}, of the '{extra}' extra; in mptplan's folder: pip install '.[{extra}]'"
-        )
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
         # The reader, such as `head`, has left.
         _discard_output()
-        return 141
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        return BROKEN_PIPE
+    except Exception as error:
+        if (message := _explain(error)) is None:
             raise
-        _discard_output()
-        message = f"cannot write {error.filename or 'the output'}: {error.strerror}; free some space"
-    except MemoryError:
-        message = "there is not enough memory; use a smaller or coarser map, or fewer threads or workers"
     finally:
         logger.removeHandler(progress)
     print(f"mptplan: {message}", file=sys.stderr)
@@ -89,13 +82,58 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def command() -> NoReturn:
-    """Run as a process. Python's own way out would take longer than most plans do."""
+    """Run as a process."""
+    redirect_matplotlib()
+    # tqdm warns when it cannot start a thread, which it does not need.
+    warnings.filterwarnings("ignore", "tqdm:disabling monitor")
+    received = _interrupt_on_termination()
     status = main()
-    if status == INTERRUPTED and threading.active_count() > 1:
-        # A thread may be deep in preparing a map. Drafts of files have been removed by now.
-        os._exit(status)
+    if status == INTERRUPTED:
+        status = 128 + received[0] if received else status
+        if threading.active_count() > 1:
+            # Do not wait for a thread that is still preparing a map. Drafts have been removed by now.
+            os._exit(status)
+    # Python's last garbage collection would take longer than most plans do.
     gc.freeze()
     sys.exit(status)
+
+
+def _interrupt_on_termination() -> list[int]:
+    """Make SIGTERM and SIGHUP clean up as Ctrl-C does. Return a list that will hold the signal received."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        # A repeated signal must not interrupt the clean-up. The alarm ends the process if that hangs.
+        if not received:
+            received.append(number)
+            signal.alarm(CLEAN_UP_SECONDS)
+            raise KeyboardInterrupt
+
+    if os.name == "posix":
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP.
+                signal.signal(number, interrupt)
+    return received
+
+
+def _explain(error: Exception) -> str | None:
+    """Return the message for an error that the user can remedy, or None for a bug."""
+    if resource := exhausted_resource(error):
+        smaller_job = "a smaller map or batch, " if resource == MEMORY else ""
+        return (
+            f"the system ran out of {resource}; use {smaller_job}fewer --threads or --workers, "
+            "or raise the limit (see 'ulimit -a')"
+        )
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and (extra := EXTRAS.get((error.name or "").partition(".")[0])):
+        return (
+            f"this needs {error.name}, of the '{extra}' extra; in mptplan's folder: pip install '.[{extra}]'"
+        )
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        _discard_output()
+        return f"cannot write {error.filename or 'the output'}: {error.strerror}; free some space"
+    return None
 
 
 def _discard_output() -> None:

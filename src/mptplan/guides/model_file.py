@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from mptplan._runtime.exhaustion import MEMORY, exhausted_resource
 from mptplan._runtime.records import RECORD_KEY, read_record
 from mptplan.errors import InputError
 
@@ -31,18 +32,20 @@ Floats = NDArray[np.float32]
 
 
 class ModelFile:
-    """Threads may share one."""
+    """An open model. Several threads may run it at once."""
 
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4  # Its failures arrive as exceptions too.
+        options.log_severity_level = 4  # Log nothing, because every failure also raises an exception.
         self.path, contents = path, path.read_bytes()
-        # ONNX Runtime's exceptions share no base class but Exception.
-        try:
-            self.session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
-        except Exception as error:
-            raise InputError(f"{path} is damaged or is not an ONNX file; {REMEDY}") from error
+        # A program that imported ONNX Runtime before mptplan has started its telemetry already.
+        # This call keeps our sessions out of it.
+        onnxruntime.disable_telemetry_events()
+        with self.checking("is damaged or is not an ONNX file"):
+            self.session = onnxruntime.InferenceSession(
+                contents, options, ["CPUExecutionProvider"], enable_fallback=False
+            )
         stored = self.session.get_modelmeta().custom_metadata_map.get(RECORD_KEY)
         self.record = read_record(stored, KIND, VERSION, path, REMEDY)
         with self.checking():
@@ -56,14 +59,19 @@ class ModelFile:
         )
 
     @contextmanager
-    def checking(self) -> Iterator[None]:
-        """Blame the file for whatever goes wrong in the block."""
+    def checking(
+        self, fault: str = "does not have the inputs and outputs that planning needs"
+    ) -> Iterator[None]:
+        """Report any error in the block as a fault of the file, unless the system ran out of something."""
         try:
             yield
-        except Exception as error:
-            raise InputError(
-                f"{self.path} does not have the inputs and outputs that planning needs; {REMEDY}"
-            ) from error
+        except Exception as error:  # ONNX Runtime's exceptions share no other base class.
+            resource = exhausted_resource(error)
+            if resource == MEMORY:
+                raise MemoryError(f"there is not enough memory to run the model {self.path}") from error
+            if resource:
+                raise
+            raise InputError(f"{self.path} {fault}; {REMEDY}") from error
 
     def require_motion(self, motion: str) -> None:
         if motion not in self.motions:
