@@ -111,10 +111,12 @@ def test_a_cluster_uses_both_nodes_and_passes_errors_on(cluster, tmp_path):
             raise InputError("job 2 is bad")
         return job, ray.get_runtime_context().get_node_id()
 
+    on_termination = signal.getsignal(signal.SIGTERM)
     outcomes = parallel_map(meet, range(3), None, "Testing", cluster=cluster)
     jobs, nodes = zip(next(outcomes), next(outcomes), strict=True)
     assert jobs == (0, 1)
     assert nodes[0] != nodes[1]
+    assert signal.getsignal(signal.SIGTERM) == on_termination
     with pytest.raises(InputError, match=r"^job 2 is bad$"):
         next(outcomes)
 

@@ -109,6 +109,6 @@ def test_bad_options_get_one_message(shard, capsys, options, message):
 
 def test_every_random_shape_suits_its_world():
     rng = np.random.default_rng(0)
-    for name, draw in generation.WORLDS.items():
+    for name, draw in generation.ALL_WORLDS.items():
         smallest = min((generation._random_shape(rng, name) for _ in range(3000)), key=min)
         assert draw(rng, smallest).shape == smallest
