@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mptplan._runtime.jit import cache_root
+from mptplan._runtime.kernel_cache import cache_root
 from mptplan.guides import model_file
 
 ROOT = Path(__file__).parents[1]
@@ -50,5 +50,5 @@ def test_our_sessions_are_left_out_of_telemetry_that_the_program_started_itself(
     session = runtime.InferenceSession
     monkeypatch.setattr(runtime, "disable_telemetry_events", lambda: calls.append("disable"))
     monkeypatch.setattr(runtime, "InferenceSession", lambda *a, **k: calls.append("open") or session(*a, **k))
-    model_file.ModelFile(model_file.SHIPPED / "mpt.onnx")
+    model_file.ModelFile(path := model_file.SHIPPED / "mpt.onnx", path.read_bytes())
     assert calls == ["disable", "open"]

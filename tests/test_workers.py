@@ -9,7 +9,7 @@ import time
 import pytest
 
 from mptplan import InputError
-from mptplan._runtime.jit import cache_root
+from mptplan._runtime.kernel_cache import cache_root
 from mptplan._runtime.workers import parallel_map
 from mptplan.cli import main
 from mptplan.learning.dataset import find_shards, read_shard

@@ -1,4 +1,4 @@
-"""The planner that users hold: it checks their arguments, and turns a trip in cells into a result."""
+"""The planner that users hold: it checks their arguments, and turns a tour in cells into a result."""
 
 import math
 import threading
@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan._runtime.rng import new_dice
+from mptplan._runtime.rng import new_rng
 from mptplan._runtime.threads import available_cores, interruptibly
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_choice, require_count, require_kind, require_number
@@ -28,13 +28,21 @@ from mptplan.pipeline.algorithms import (
 )
 from mptplan.pipeline.leg import Method
 from mptplan.pipeline.request import Coordinates, Request, read_pose
-from mptplan.pipeline.tour import Trip, plan_trip
-from mptplan.pipeline.warmup import compile_for
+from mptplan.pipeline.reuse import EarlierPath
+from mptplan.pipeline.tour import Tour, plan_tour
+from mptplan.pipeline.transfer import PackedScene, pack, unpack
+from mptplan.pipeline.warmup import warm_up
+from mptplan.planners.tally import UNLIMITED, Tally
 from mptplan.result import Result
 from mptplan.robot import Robot
-from mptplan.scene.scene import NO_COSTS, Scene, arc_radius_in_cells
+from mptplan.scene.preparation import DEFAULT_COSTS, arc_radius_in_cells, prepare, update
+from mptplan.scene.scene import Scene
+from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import path_is_free
 from mptplan.status import Status
+
+if TYPE_CHECKING:
+    from mptplan.guides.model_file import ModelFile
 
 Item = TypeVar("Item")
 
@@ -42,14 +50,29 @@ Item = TypeVar("Item")
 LARGE_MAP = 5_000_000
 
 
+class _Options(NamedTuple):
+    guide: str | Guide
+    algorithm: str
+    model: "ModelFile | None"
+    tighten: bool
+    explore: bool
+    use_headings: bool
+    keep_tree: bool
+
+    def method_for(self, scene: Scene) -> Method:
+        guide = guide_for(self.algorithm, self.guide, scene, self.model)
+        search = make_algorithm(self.algorithm, scene, self.model)
+        return Method(scene, guide, search, self.tighten, self.explore, self.use_headings)
+
+
 class Planner:
     """Plans for one robot on one map. Making it prepares the map and compiles all that `plan` needs.
 
-    One planner can serve many threads at once.
+    One planner can serve many threads at once, and can be pickled for other processes.
 
     Args:
         guide: "auto", "mpt", "geodesic", "unet", "none", or an object with `propose(query)`.
-        algorithm: "auto", or a name in `search.algorithms.ALGORITHM_NAMES`.
+        algorithm: "auto", or a name in `pipeline.algorithms.ALGORITHM_NAMES`.
         model: A trained model file for the learned algorithm, or else the guide; by default the shipped one.
         allow_unknown: Whether the robot may enter unknown cells.
         costs: What to keep away from: walls, graded costs, unknown space, keep-out zones.
@@ -68,7 +91,7 @@ class Planner:
         *,
         model: str | PathLike[str] | None = None,
         allow_unknown: bool = False,
-        costs: Costs = NO_COSTS,
+        costs: Costs = DEFAULT_COSTS,
         tighten: bool = True,
         explore: bool = True,
         use_headings: bool = True,
@@ -78,25 +101,27 @@ class Planner:
         require_kind("robot", robot, Robot, "such as Robot(radius=0.2)")
         require_kind("costs", costs, Costs, "such as Costs(clearance=0.5)")
         require_suited(require_choice("algorithm", algorithm, ALGORITHM_NAMES), robot)
-        self.robot, self.algorithm, self._keep_tree = robot, algorithm, keep_tree
         file = None
         if model is not None:
             # Imported here, because ONNX Runtime takes longer to load than a plan does.
             from mptplan.guides.model_file import open_model
 
             file = open_model(model)
-        scene = _prepared(world, lambda: Scene.prepare(world, robot, bool(allow_unknown), costs))
-        self._method_for = lambda scene: Method(
-            scene,
-            guide_for(algorithm, guide, scene, file),
-            make_algorithm(algorithm, scene, file),
-            bool(tighten),
-            bool(explore),
-            bool(use_headings),
+        self._set_up(
+            _prepared(world, lambda: prepare(world, robot, bool(allow_unknown), costs)),
+            _Options(guide, algorithm, file, bool(tighten), bool(explore), bool(use_headings), keep_tree),
         )
-        self._method = self._method_for(scene)
-        compile_for(robot, algorithm, guided=self._method.guide is not None)
-        self._updating = threading.Lock()
+
+    def _set_up(self, scene: Scene, options: _Options) -> None:
+        self.robot, self.algorithm, self._options = scene.robot, options.algorithm, options
+        self._method, self._updating = options.method_for(scene), threading.Lock()
+        warm_up(scene, options.algorithm, self._method.guide)
+
+    def __getstate__(self) -> tuple[PackedScene, _Options]:
+        return pack(self.scene), self._options
+
+    def __setstate__(self, state: tuple[PackedScene, _Options]) -> None:
+        self._set_up(unpack(state[0]), state[1])
 
     @property
     def scene(self) -> Scene:
@@ -110,7 +135,7 @@ class Planner:
         """Switch to another map, preparing only round what differs. Calls under way finish on theirs."""
         require_kind("world", world, Map, "from load_map or Map.from_array")
         with self._updating:
-            self._method = self._method_for(_prepared(world, lambda: self.scene.updated(world)))
+            self._method = self._options.method_for(_prepared(world, lambda: update(self.scene, world)))
 
     def plan(
         self,
@@ -141,7 +166,7 @@ class Planner:
             previous: An earlier result, whose route is kept while it is valid and no other is clearly better.
             escape: The most metres to drive out of an obstacle that the start slightly overlaps.
             corner_radius: Round the corners between lines with arcs of up to this radius, where free.
-            max_vertices: A ceiling on the search's size, which unlike the clock is repeatable.
+            max_vertices: A ceiling on the vertices of all the call's searches. Unlike the clock, it repeats.
             cancel: Setting this ends the call, as `cancelled`.
         """
         began, method = perf_counter(), self._method
@@ -155,19 +180,29 @@ class Planner:
             raise InputError("target_length is for a single leg; leave out either it or via")
         request = Request(
             began + require_number("max_time", max_time, positive=True),
-            math.inf if max_vertices is None else require_count("max_vertices", max_vertices),
             _checked_cancel(cancel),
-            new_dice(require_count("seed", seed)),
-            require_number("tolerance", tolerance) / cell,
-            require_number("yaw_tolerance", yaw_tolerance),
+            Tally(
+                UNLIMITED
+                if max_vertices is None
+                else min(require_count("max_vertices", max_vertices), UNLIMITED),
+                trees=[] if self._options.keep_tree else None,
+            ),
+            new_rng(require_count("seed", seed)),
             None if target_length is None else require_number("target_length", target_length) / cell,
-            None if previous is None else self._path_of("previous", previous, world),
+            None
+            if previous is None
+            else EarlierPath(self._path_of("previous", previous, world), len(stops) > 1),
             require_number("escape", escape) / cell,
             arc_radius_in_cells("corner_radius", corner_radius, world),
         )
-        require_tolerances(self.algorithm, tolerance, yaw_tolerance, goal_has_yaw=max(map(len, stops)) == 3)
-        trip = plan_trip(method, request, world.to_grid(start), [world.to_grid(stop) for stop in stops])
-        result = self._result(method, request, trip, start, stops[-1])
+        tolerances = (
+            require_number("tolerance", tolerance) / cell,
+            require_number("yaw_tolerance", yaw_tolerance),
+        )
+        require_tolerances(self.algorithm, *tolerances, goal_has_yaw=max(map(len, stops)) == 3)
+        regions = [GoalRegion(world.to_grid(stop), *tolerances) for stop in stops]
+        tour = plan_tour(method, request, world.to_grid(start), regions)
+        result = _result(method, request, tour, start, stops[-1])
         result.timings["total"] = perf_counter() - began
         return result
 
@@ -232,31 +267,35 @@ class Planner:
         ]
         return np.array(rows).reshape(-1, COLUMNS)
 
-    def _result(
-        self, method: Method, request: Request, trip: Trip, start: tuple[float, ...], goal: tuple[float, ...]
-    ) -> Result:
-        world, guide, tree, region = method.scene.world, "none", None, None
-        if any(leg.region for leg in trip.legs):
-            guide = getattr(method.guide, "name", type(method.guide).__name__)
-        if len(trip.legs) == 1:
-            region, read_tree = trip.legs[0].region, trip.legs[0].read_tree
-            if self._keep_tree and read_tree:
-                tree = world.to_world(read_tree().reshape(-1, 2, 2)).reshape(-1, 4)
-        return Result(
-            trip.status,
-            trip.message,
-            trip.length * world.resolution,
-            trip.cost * world.resolution,
-            trip.escaped * world.resolution,
-            request.vertices,
-            guide,
-            {"guide": request.guide_seconds, "search": request.search_seconds},
-            tree,
-            method.scene,
-            trip.path,
-            (start, goal if trip.legs and trip.legs[-1].ends_on_wish else ()),
-            region,
-        )
+
+def _result(
+    method: Method, request: Request, tour: Tour, start: tuple[float, ...], goal: tuple[float, ...]
+) -> Result:
+    world, guide, tree = method.scene.world, "none", None
+    if any(leg.region for leg in tour.legs):
+        guide = getattr(method.guide, "name", type(method.guide).__name__)
+    if request.tally.trees:
+        tree = world.to_world(np.vstack(request.tally.trees).reshape(-1, 2, 2)).reshape(-1, 4)
+    if not (tour.legs and tour.legs[-1].ends_on_goal):
+        # A disc that needs no heading to move can face as it was asked to, wherever it ends.
+        goal = (math.nan, math.nan, *goal[2:]) if method.scene.robot.motion == "holonomic" else ()
+    return Result(
+        tour.status,
+        tour.message,
+        tour.length * world.resolution,
+        tour.cost * world.resolution,
+        tour.escaped * world.resolution,
+        request.tally.vertices,
+        guide,
+        {"guide": request.guide_seconds, "search": request.search_seconds},
+        tree,
+        method.scene.robot,
+        world.frame,
+        method.scene,
+        tour.paths,
+        (start, goal),
+        tour.legs[0].region if len(tour.legs) == 1 else None,
+    )
 
 
 def _prepared(world: Map, prepare: Callable[[], Scene]) -> Scene:

@@ -1,8 +1,9 @@
 """What a call to `plan` gives back. Large members are built when they are read."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from mptplan.errors import InputError, require_number
 from mptplan.geometry.sampling import even_samples, merge_segments, poses_along, wrap_angles
 from mptplan.geometry.segments import COLUMNS, DISTANCE, YAW, Path, end_of
-from mptplan.planners.region import THRESHOLD, Region
+from mptplan.maps.frame import Frame
+from mptplan.planners.region import REGION_THRESHOLD, Region
 from mptplan.robot import Robot
 from mptplan.scene.scene import Scene
 from mptplan.space.bicycle import bicycle_controls, usual_wheelbase
@@ -24,12 +26,12 @@ class Result:
 
     status: Status
     message: str
-    # Metres driven, and those plus all prices and penalties.
+    # Metres driven, and those plus all extra costs and penalties.
     length: float
     cost: float
     # The metres at the path's beginning that lead out of an overlap.
     escaped: float
-    # The size of the search tree or graph.
+    # The vertices of all the call's searches, whether or not their path was kept.
     vertices: int
     # The guide that was consulted, or "none".
     guide: str
@@ -38,32 +40,38 @@ class Result:
     # The search's edges as rows of x, y, x, y, if the planner was made with `keep_tree`.
     tree: NDArray[np.float64] | None = field(repr=False)
 
-    _scene: Scene = field(repr=False)
-    # The path in cells.
-    _path: Path | None = field(repr=False)
-    # The caller's own start and, if the path ends on it, goal, so that converting them loses nothing.
+    robot: Robot = field(repr=False)
+    _frame: Frame = field(repr=False)
+    # None in a copy that was pickled.
+    _scene: Scene | None = field(repr=False)
+    # The path from each stop to the next, in cells. There are none unless it is solved.
+    _legs: list[Path] = field(repr=False)
+    # The caller's own start and goal, so that converting them loses nothing. NaN where the path's own holds.
     _ends: tuple[tuple[float, ...], tuple[float, ...]] = field(repr=False)
     _region: Region | None = field(repr=False)
 
-    @property
-    def robot(self) -> Robot:
-        return self._scene.robot
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the prepared map, and whatever can be built again without it."""
+        state = {member.name: getattr(self, member.name) for member in fields(self)}
+        return state | {"_scene": None, "clearance": self.clearance}
+
+    @cached_property
+    def _merged_legs(self) -> list[Path]:
+        return [merge_segments(leg) for leg in self._legs]
 
     @cached_property
     def segments(self) -> NDArray[np.float64]:
         """One row a line, arc or turn on the spot: its start pose, signed metres driven, and turn."""
-        if self._path is None:
-            return np.empty((0, COLUMNS))
-        segments = merge_segments(self._path).copy()
-        segments[:, :DISTANCE] = self._scene.world.to_world(segments[:, :DISTANCE])
+        segments = np.vstack([np.empty((0, COLUMNS)), *self._merged_legs])
+        segments[:, :DISTANCE] = self._frame.to_world(segments[:, :DISTANCE])
         segments[:, YAW] = wrap_angles(segments[:, YAW])
-        segments[:, DISTANCE] *= self._scene.world.resolution
+        segments[:, DISTANCE] *= self._frame.resolution
         return segments
 
     @cached_property
     def waypoints(self) -> NDArray[np.float64]:
         """The start, the corners or the joints between curves, and the end."""
-        if self._path is None:
+        if not self._legs:
             return np.empty((0, 3))
         start, goal = self._ends
         poses = np.zeros((len(self.segments) + 1, 3))
@@ -72,7 +80,7 @@ class Result:
             poses[-1] = end_of(self.segments)
             poses[-1, YAW] = wrap_angles(poses[-1, YAW])
         poses[0, : len(start)] = start
-        poses[-1, : len(goal)] = goal
+        np.copyto(poses[-1, : len(goal)], goal, where=~np.isnan(goal))
         return poses
 
     @property
@@ -104,7 +112,7 @@ class Result:
 
         The default wheelbase, in metres, is that of a car whose full lock is 0.5 radians.
         """
-        if self._path is None:
+        if not self._legs:
             return np.empty((0, 3))
         if self.robot.turning_radius is None:
             raise InputError("only a car has speed and steering controls; read this robot's segments instead")
@@ -118,30 +126,36 @@ class Result:
     def samples(self, step: float, angle_step: float = math.radians(5)) -> NDArray[np.float64]:
         """Return rows of x, y, yaw, metres along, curvature and direction, for a controller to follow.
 
-        They are evenly spaced, at most `step` apart, between the places where the robot must stop: sharp
-        corners, cusps and turns on the spot. Curvature and direction are those on leaving a row.
+        They are evenly spaced, at most `step` apart, between the stops, sharp corners, cusps and turns on
+        the spot. Rows are added where a straight line between two would stray from the path by half a
+        millimetre or turn by more than `angle_step`. Curvature and direction are those on leaving a row.
         """
         step = require_number("step", step, positive=True)
-        samples = even_samples(self.segments, step, require_number("angle_step", angle_step, positive=True))
-        if self._path is None:
+        angle_step = require_number("angle_step", angle_step, positive=True)
+        stops = np.cumsum([len(leg) for leg in self._merged_legs[:-1]], dtype=np.intp)
+        reach = self.robot.reach if self.robot.footprint else 0.0
+        samples = even_samples(self.segments, stops, step, angle_step, reach)
+        if not self._legs:
             return samples
-        return np.vstack([samples, (*self.waypoints[-1], self.length, 0.0, 0.0)])
+        samples = np.vstack([samples, (*self.waypoints[-1], self.length, 0.0, 0.0)])
+        samples[0, :DISTANCE] = self.waypoints[0]
+        return samples
 
     @cached_property
     def clearance(self) -> float:
         """The least distance in metres between the robot and a blocked cell, anywhere along the path."""
-        if self._path is None:
+        if not self._legs or self._scene is None:
             return math.nan
-        world = self._scene.world
-        standing = np.array([(*world.to_grid(self.waypoints[0]), 0.0, 0.0)])
-        return self._scene.clearance_along(self._path if len(self._path) else standing) * world.resolution
+        if not len(path := np.vstack(self._legs)):
+            path = np.array([(*self._frame.to_grid(self.waypoints[0]), 0.0, 0.0)])
+        return self._scene.clearance_along(path) * self._frame.resolution
 
     @cached_property
     def probabilities(self) -> NDArray[np.float32] | None:
         """The guide's probability at each cell."""
         if self._region is None:
             return None
-        return self._region.spread_over_cells(self._region.focus.probability, self._scene.world.shape)
+        return self._region.spread_over_cells(self._region.mask.probability, self._frame.shape)
 
     @cached_property
     def region(self) -> NDArray[np.bool_] | None:
@@ -149,19 +163,19 @@ class Result:
         if self._region is None:
             return None
         return self._region.spread_over_cells(
-            self._region.focus.probability >= THRESHOLD, self._scene.world.shape
+            self._region.mask.probability >= REGION_THRESHOLD, self._frame.shape
         )
 
     @cached_property
     def headings(self) -> NDArray[np.float64]:
         """The poses that the guide proposed, one for each anchor of the region that has a heading."""
-        return self._scene.world.to_world(self._region.proposed_poses() if self._region else np.empty((0, 3)))
+        return self._frame.to_world(self._region.proposed_poses() if self._region else np.empty((0, 3)))
 
     @cached_property
     def explored(self) -> bool:
         """Whether the search had to leave the region."""
         if self._region is None or self._region.confines:
             return False
-        if self._path is None:
+        if not self._legs:
             return self._region.widened
-        return not path_is_inside(self._region.fence, self._path)
+        return not path_is_inside(self._region.constraint, np.vstack(self._legs))

@@ -16,7 +16,7 @@ class Status(StrEnum):
 
 MESSAGES = {
     Status.SOLVED: "found a path",
-    Status.NO_PATH: "walls, or gaps too narrow for the robot, part the start from the goal",
+    Status.NO_PATH: "walls, or gaps too narrow for the robot, separate the start from the goal",
     Status.TIMEOUT: "the search found no path, but could not prove that there is none",
     Status.CANCELLED: "the caller cancelled the search",
     Status.START_OUTSIDE: "the start lies outside the map",

@@ -6,15 +6,15 @@ import pytest
 import shapely
 
 from mptplan import Map, Planner, Proposal, Query, Robot
-from mptplan._runtime.rng import new_dice
+from mptplan._runtime.rng import new_rng
 from mptplan.bench.checker import path_faults
-from mptplan.feasibility.proofs import floods, prove_at_once
+from mptplan.feasibility.proofs import prove_by_forward_set, reachability_proofs
 from mptplan.feasibility.stencils import dubins_stencil
-from mptplan.feasibility.validation import settle_ends
+from mptplan.feasibility.validation import validate_ends
 from mptplan.geometry.sampling import poses_along
 from mptplan.geometry.segments import advance
-from mptplan.planners.task import Task
-from mptplan.scene.scene import Scene
+from mptplan.planners.problem import Problem
+from mptplan.scene.preparation import prepare
 from mptplan.worlds import paper_forest
 
 CAR = Robot(radius=0.2, motion="dubins", turning_radius=0.55)
@@ -109,12 +109,12 @@ def test_a_fence_proves_nothing():
 def proof_for(scene, start, goal, tolerance=0.0, yaw_tolerance=0.0):
     """Try every proof, with no search beside it that could find the path first."""
     wish, tolerance = scene.world.to_grid(goal), tolerance / scene.world.resolution
-    query = settle_ends(scene, scene.world.to_grid(start), wish, tolerance, yaw_tolerance)
+    query = validate_ends(scene, scene.world.to_grid(start), wish, tolerance, yaw_tolerance)
     assert isinstance(query, Query)
-    task = Task(query, scene.space, new_dice(0), wish, tolerance, yaw_tolerance)
-    if not prove_at_once(task):
-        deque(floods(task), maxlen=0)
-    return task.proof
+    problem = Problem(query, scene.space, new_rng(0), wish, tolerance, yaw_tolerance)
+    if not prove_by_forward_set(problem):
+        deque(reachability_proofs(problem), maxlen=0)
+    return problem.proof
 
 
 def tunnel(rng, robot):
@@ -156,7 +156,7 @@ def test_no_proof_where_a_tunnel_just_fits(robot, seed=0, tunnels=2):
     rng = np.random.default_rng(seed)
     for _ in range(tunnels):
         world, poses = tunnel(rng, robot)
-        scene = Scene.prepare(world, robot)
+        scene = prepare(world, robot)
         start, goal = poses[np.sort(rng.integers(len(poses), size=2))]
         angle, tolerance, yaw_tolerance = rng.random(3) * (math.tau, 0.2, 0.5)
         nearby = goal + 0.9999 * np.array(
@@ -186,7 +186,7 @@ def test_forest_queries_are_solved_or_proved_and_no_part_of_a_path_is(seed=0, qu
 
 @pytest.mark.parametrize("yaw", [0.0, 0.4, -0.9])
 def test_a_turn_that_grazes_a_wall_is_not_ruled_out(yaw):
-    scene = Scene.prepare(WALL, CAR)
+    scene = prepare(WALL, CAR)
     last_chance = 5 - 0.2 - 0.55 * (1 - abs(math.sin(yaw)))
     assert proof_for(scene, (last_chance, 5, yaw), (1, 1, 0)) is None
     assert proof_for(scene, (last_chance + 0.03, 5, yaw), (1, 1, 0)) is not None

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from ompl import base as ompl
 
-from mptplan.geometry.dubins import dubins_curve, dubins_to_point
-from mptplan.geometry.reeds_shepp import reeds_shepp_curve, reeds_shepp_to_point
 from mptplan.geometry.segments import advance, wrap_angle
+from mptplan.space.dubins import dubins_curve, dubins_to_point
+from mptplan.space.reeds_shepp import reeds_shepp_curve, reeds_shepp_to_point
 
 ORIGIN = (0.0, 0.0, 0.0)
 PI = math.pi

@@ -8,12 +8,12 @@ from mptplan.guides import features
 from mptplan.guides.features import LINKS, MOST_PIXELS, NEIGHBOURS, OTHERS, OWN
 from mptplan.maps import Map
 from mptplan.robot import Robot
-from mptplan.scene.scene import Scene
+from mptplan.scene.preparation import prepare
 from mptplan.worlds import WORLDS
 
 
 def view_from(blocked, point):
-    scene = Scene.prepare(Map.from_array(blocked, 1.0), Robot(radius=0))
+    scene = prepare(Map.from_array(blocked, 1.0), Robot(radius=0))
     piece = scene.entries(point, point)[0][0]
     return scene, features.view_component(scene.roadmap, scene.roadmap.components[0][piece])
 

@@ -13,15 +13,15 @@ from mptplan.bench.inflated import InflatedGrid
 from mptplan.bench.theta_star import any_angle_length
 from mptplan.guides.model import SHIPPED_MODEL, load_model
 from mptplan.guides.transformer import TransformerGuide
+from mptplan.scene import preparation
 from mptplan.scene.query import Query
-from mptplan.scene.scene import Scene
 from mptplan.worlds import WORLDS, paper_forest, paper_maze
 
 DISC = Robot(radius=2.0)
 
 
 def prepare(blocked, robot=DISC):
-    scene = Scene.prepare(Map.from_array(blocked, 1.0), robot)
+    scene = preparation.prepare(Map.from_array(blocked, 1.0), robot)
     guide = TransformerGuide(scene)
 
     def propose(start, goal):

@@ -10,7 +10,7 @@ from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import FIELD_SCALE, UNREACHED, distance_field, examples_of
 from mptplan.maps import Map
 from mptplan.robot import Robot
-from mptplan.scene.scene import Scene
+from mptplan.scene.preparation import prepare
 
 SIDE = 128
 CAR = Robot(radius=0.0, motion="reeds-shepp", turning_radius=4.0)
@@ -22,7 +22,7 @@ def batch_of(blocked, start, goal, symmetry=0):
     yaw = math.atan2(*(start - goal)[::-1])
     segments = np.array([[*start, yaw, -math.dist(start, goal), 0]])
     demos = Demonstrations(world, CAR, np.array([[[*start, yaw], [*goal, yaw]]]), [segments])
-    (bucket,) = image_buckets(examples_of(Scene.prepare(world, CAR), demos), torch.device("cpu"))
+    (bucket,) = image_buckets(examples_of(prepare(world, CAR), demos), torch.device("cpu"))
     return bucket.batch(torch.tensor([0]), torch.tensor([symmetry]))
 
 
@@ -37,7 +37,7 @@ def test_distances_are_euclidean_in_the_open_and_go_round_walls():
     blocked = np.zeros((320, 400), bool)
     blocked[:240, 200] = True
     blocked[300:, 380:] = True
-    scene = Scene.prepare(Map.from_array(blocked, 1.0), Robot(radius=0))
+    scene = prepare(Map.from_array(blocked, 1.0), Robot(radius=0))
     field = distance_field(features.view_component(scene.roadmap, 0), 0)
     rows, cols = np.mgrid[:40, :25]
     np.testing.assert_allclose(field[:40, :25] / FIELD_SCALE, np.hypot(rows, cols), atol=1.2)
@@ -54,7 +54,7 @@ def test_labels_follow_the_path_with_the_yaw_of_a_reversing_car():
 
 
 def test_training_and_planning_see_the_same_image():
-    scene = Scene.prepare(Map.from_array(walled(), 0.5), CAR)
+    scene = prepare(Map.from_array(walled(), 0.5), CAR)
     batch = batch_of(walled(), np.array([5.0, 9.0]), np.array([50.0, 9.0]))
     image = features.image_of(features.view_component(scene.roadmap, 0))
     np.testing.assert_allclose(batch.image[0, :-2], image[:-2], atol=1e-6)

@@ -2,7 +2,7 @@
 
 import os
 
-from mptplan._runtime.jit import cache_root
+from mptplan._runtime.kernel_cache import cache_root
 
 
 def disable_telemetry() -> None:

@@ -1,18 +1,39 @@
-"""Working memory that each thread reuses, so that a query neither allocates nor clears large arrays."""
+"""Working memory that is reused, so that a query neither allocates nor clears large arrays."""
 
-import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
 Memory = TypeVar("Memory")
 
-_local = threading.local()
+
+class Pool(Generic[Memory]):
+    """Lends memory to one `with` block at a time. Blocks that overlap, in any thread, never share any."""
+
+    def __init__(self, make: Callable[[int], Memory]) -> None:
+        self._make = make
+        self._idle: list[tuple[int, Memory]] = []
+
+    def borrow(self, size: int) -> "_Loan[Memory]":
+        """Lend `make(size)` or a larger one, which holds whatever its last borrower left in it."""
+        return _Loan(self, size)
 
 
-def scratch(make: Callable[[int], Memory], size: int, slot: int = 0) -> Memory:
-    """Return this thread's `make(size)` or a larger one. Two that are needed at once differ in `slot`."""
-    held: dict[Any, tuple[int, Memory]] = vars(_local)
-    entry = held.get((make, slot))
-    if entry is None or entry[0] < size:
-        entry = held[make, slot] = size, make(size)
-    return entry[1]
+class _Loan(Generic[Memory]):
+    __slots__ = ("_held", "_pool", "_size")
+
+    def __init__(self, pool: Pool[Memory], size: int) -> None:
+        self._pool, self._size = pool, size
+
+    def __enter__(self) -> Memory:
+        try:
+            held = self._pool._idle.pop()
+        except IndexError:
+            held = None
+        if held is None or held[0] < self._size:
+            held = self._size, self._pool._make(self._size)
+        self._held: tuple[int, Memory] = held
+        return held[1]
+
+    def __exit__(self, *_: object) -> None:
+        self._pool._idle.append(self._held)
+        del self._held

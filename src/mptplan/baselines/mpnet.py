@@ -1,7 +1,7 @@
 """MPNet (Qureshi, Simeonov, Bency and Yip, "Motion Planning Networks", 2019), with neural replanning.
 
 A dropout network walks from both ends until they see each other. States that can be skipped are dropped,
-and each broken edge is replanned the same way. What differs from the paper:
+and each broken edge is replanned the same way. Departures from the paper:
 
 - The encoder is convolutional and is trained with the planning network. That network reads the encoder's
   features at both of its states as well as the code of the whole map, and it is narrower, with less dropout.
@@ -19,15 +19,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan._runtime.jit import kernel, routine
-from mptplan._runtime.rng import Dice, uniform
+from mptplan._runtime.rng import Rng, uniform
 from mptplan.baselines.interpolation import read_between
 from mptplan.geometry.segments import Pose, start_of
 from mptplan.guides.model_file import Floats, ModelSource, open_or_shipped
 from mptplan.guides.picture import thumbnail
-from mptplan.planners.task import Steps, Task
+from mptplan.planners.problem import Problem, Steps
 from mptplan.scene.scene import Scene
 from mptplan.space.collision.sweep import pose_is_free
-from mptplan.space.state_space import Space, core_can_slide, path_through
+from mptplan.space.state_space import Space, line_of_sight, path_through
 
 INPUTS, OUTPUTS = ["free"], ["code", "features", "weights", "biases", "readout"]
 # The network's unit of displacement, as a share of the map's longer side.
@@ -74,46 +74,50 @@ class MPNet:
                 raise ValueError("the outputs disagree in size")
         self._network = Network(code, features, weights, biases, readout, float(max(scene.world.shape)))
 
-    def __call__(self, task: Task) -> Steps:
-        ends = np.array([(*pose[:2], 0.0) for pose in (task.query.start, task.query.goal)])
+    def __call__(self, problem: Problem) -> Steps:
+        ends = np.array([(*pose[:2], 0.0) for pose in (problem.query.start, problem.query.goal)])
         rates = itertools.cycle(RATES)
-        while not task.satisfied:
+        while not problem.satisfied and problem.tally.room > 0:
             states, network = ends, self._network._replace(dropout=next(rates))
             for _ in range(1 + REPLANNINGS):
-                states, joined = yield from _mend(task, network, states)
-                states = states[: _contract(task.space, states)]
-                if (path := path_through(task.space, states)) is not None:
-                    yield from task.offer(path)
+                states, joined = yield from _replan(problem, network, states)
+                states = states[: _contract(problem.space, states)]
+                if (path := path_through(problem.space, states)) is not None:
+                    yield from problem.offer(path)
                 if path is not None or not joined:
                     break
 
 
-def _mend(task: Task, network: Network, states: States) -> Generator[None, None, tuple[States, bool]]:
+def _replan(problem: Problem, network: Network, states: States) -> Generator[None, None, tuple[States, bool]]:
     """Walk across each broken edge. Return the new states, and whether every walk met in the middle."""
     layers = np.empty((2, len(network.readout)), np.float32)
-    mended = [states[:1]]
+    replanned = [states[:1]]
     for index in range(len(states) - 1):
         walks = np.empty((2, MOST_PREDICTIONS + 1, 3))
         walks[:, 0] = states[index : index + 2]
-        forward, backward, met = _walk(task.space, network, walks, layers, task.dice)
-        task.vertices += forward + backward
+        forward, backward, met = _walk(
+            problem.space, network, walks, layers, min(MOST_PREDICTIONS, problem.tally.room), problem.rng
+        )
+        problem.tally.vertices += forward + backward
         yield
         if not met:
             return states, False
-        mended += [walks[0, 1 : forward + 1], walks[1, backward::-1]]
-    return np.concatenate(mended), True
+        replanned += [walks[0, 1 : forward + 1], walks[1, backward::-1]]
+    return np.concatenate(replanned), True
 
 
 @kernel
-def _walk(space: Space, network: Network, walks: States, layers: Floats, dice: Dice) -> tuple[int, int, bool]:
+def _walk(
+    space: Space, network: Network, walks: States, layers: Floats, predictions: int, rng: Rng
+) -> tuple[int, int, bool]:
     """Extend two walks by turns until their tips see each other. Return both tips, and whether they do."""
     turn, tip, other_tip = 0, 0, 0
     met = _sees(space, walks[0, 0], walks[1, 0])
-    for _ in range(MOST_PREDICTIONS):
+    for _ in range(predictions):
         if met:
             break
         here, there = start_of(walks[turn], tip), start_of(walks[1 - turn], other_tip)
-        pose = _predict(network, here, there, layers, dice)
+        pose = _predict(network, here, there, layers, rng)
         if math.isfinite(pose[0] + pose[1]) and pose_is_free(space.obstacles, space.shape, pose):
             tip += 1
             walks[turn, tip, 0], walks[turn, tip, 1], walks[turn, tip, 2] = pose
@@ -137,11 +141,11 @@ def _contract(space: Space, states: States) -> int:
 
 @routine
 def _sees(space: Space, state: States, other: States) -> bool:
-    return core_can_slide(space, state[0], state[1], other[0], other[1])
+    return line_of_sight(space, state[0], state[1], other[0], other[1])
 
 
 @routine
-def _predict(network: Network, here: Pose, there: Pose, layers: Floats, dice: Dice) -> Pose:
+def _predict(network: Network, here: Pose, there: Pose, layers: Floats, rng: Rng) -> Pose:
     """Run the planning network with its dropout on, which is all of MPNet's randomness."""
     active, sums = layers[0], layers[1]
     _describe(network, here, there, active)
@@ -154,7 +158,7 @@ def _predict(network: Network, here: Pose, there: Pose, layers: Floats, dice: Di
                 for output in range(len(sums)):
                     sums[output] += activation * network.weights[layer, unit, output]
         for unit in range(len(active)):
-            kept = sums[unit] > 0.0 and uniform(dice) >= network.dropout
+            kept = sums[unit] > 0.0 and uniform(rng) >= network.dropout
             active[unit] = sums[unit] / (1.0 - network.dropout) if kept else 0.0
     x, y, _ = here
     for unit in range(len(active)):

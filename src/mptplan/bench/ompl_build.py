@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from mptplan._runtime.files import replacing
-from mptplan._runtime.jit import cache_root
+from mptplan._runtime.kernel_cache import cache_root
 from mptplan.errors import InputError
 
 SOURCE = Path(__file__).with_name("ompl_peer.cpp")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mptplan._runtime.files import replacing
-from mptplan._runtime.jit import cache_root
+from mptplan._runtime.kernel_cache import cache_root
 from mptplan.errors import InputError
 
 OPTIMAL_PLANNERS = ("rrtstar", "informed-rrtstar", "bitstar")

@@ -13,7 +13,7 @@ from mptplan.cli.options import add_map_options, add_planner_options, add_robot_
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_number
 from mptplan.maps import Map, load_map
-from mptplan.maps.loading import map_files
+from mptplan.maps.loading import ROS_SUFFIXES, map_files
 from mptplan.maps.queries import read_queries
 from mptplan.planner import Planner
 from mptplan.result import Result
@@ -77,7 +77,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="W",
             help=f"the extra cost of a metre {cause}; default: {default:g}",
         )
-    add("--keep-out", metavar="MAP", help="a mask in the map's frame, whose occupied cells block the robot")
+    add(
+        "--keep-out",
+        action="append",
+        default=[],
+        metavar="ZONE",
+        help="a mask's map file, or a polygon '[[x, y], ...]' in metres; may be repeated",
+    )
 
     add = parser.add_argument_group("output").add_argument
     add(
@@ -105,7 +111,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.algorithm,
         model=arguments.model,
         allow_unknown=arguments.allow_unknown,
-        costs=_costs(arguments, world),
+        costs=_costs(arguments),
         tighten=not arguments.no_tighten,
         explore=not arguments.no_explore,
         keep_tree=arguments.plot is not None,
@@ -118,10 +124,8 @@ def run(arguments: argparse.Namespace) -> int:
         results = planner.plan_many(queries, arguments.threads, progress=True, **options)
         logger.info("%s", report.tally(results))
 
-    if arguments.output is not None and results[0].status is Status.SOLVED:
-        output.save_path(arguments.output, results[0], arguments.step or world.resolution)
-    elif arguments.output is not None and Path(arguments.output).exists():
-        logger.warning("There is no path to write, so %s still holds what it did before.", arguments.output)
+    if arguments.output is not None:
+        output.save_outcome(arguments.output, results[0], arguments.step or world.resolution)
     if arguments.plot is not None:
         _plot(arguments, planner, results[0])
     if arguments.json:
@@ -167,24 +171,30 @@ def _spare_the_maps(arguments: argparse.Namespace) -> None:
     """A map's image often has the very name that its plot would be given."""
     if not (arguments.plot and Path(arguments.plot).exists()):
         return
-    sources = [file for name in (arguments.map, arguments.keep_out) if name for file in map_files(Path(name))]
+    sources = [
+        file
+        for name in (arguments.map, *arguments.keep_out)
+        if not _is_polygon(name)
+        for file in map_files(Path(name))
+    ]
     if any(map(Path(arguments.plot).samefile, sources)):
         raise InputError(f"--plot would replace {arguments.plot}, which holds a map; choose another name")
 
 
-def _costs(arguments: argparse.Namespace, world: Map) -> Costs:
-    keep_out = None
-    if arguments.keep_out is not None:
-        mask = load_map(arguments.keep_out, arguments.resolution)
-        if mask.frame != world.frame:
-            raise InputError(
-                f"{arguments.keep_out} has the shape, resolution and origin {mask.frame}; "
-                f"give a mask with the map's, {world.frame}"
-            )
-        keep_out = mask.blocked & ~mask.unknown
-    return Costs(
-        arguments.clearance, **{name: getattr(arguments, name) for name in WEIGHTS}, keep_out=keep_out
-    )
+def _costs(arguments: argparse.Namespace) -> Costs:
+    zones = {
+        zone: zone if _is_polygon(zone) else _mask(zone, arguments.resolution) for zone in arguments.keep_out
+    }
+    return Costs(arguments.clearance, **{name: getattr(arguments, name) for name in WEIGHTS}, keep_out=zones)
+
+
+def _is_polygon(zone: str) -> bool:
+    return zone.lstrip().startswith(("[", "("))
+
+
+def _mask(name: str, resolution: float | None) -> Map:
+    """A ROS mask states its own resolution, even where the map is a plain image."""
+    return load_map(name, None if Path(name).suffix.lower() in ROS_SUFFIXES else resolution)
 
 
 def _plan_options(arguments: argparse.Namespace) -> dict[str, Any]:

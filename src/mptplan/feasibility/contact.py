@@ -18,14 +18,14 @@ Discs = NDArray[np.float64]
 
 MOST_DISCS = 24
 # Discs are shrunk by this many metres, which is far more than the overlap that a path is allowed.
-MARGIN = 1e-6
+DISC_SHRINKAGE = 1e-6
 
 
 @functools.lru_cache(maxsize=64)
 def inner_discs(robot: Robot, resolution: float) -> Discs:
     """Return discs, in cells, that lie inside the robot and fill most of it."""
     if robot.radius is not None:
-        return np.array([[0.0, 0.0, robot.radius - MARGIN]]) / resolution
+        return np.array([[0.0, 0.0, robot.radius - DISC_SHRINKAGE]]) / resolution
     corners = np.array(robot.footprint)
     axes = np.linspace(corners.min(0), corners.max(0), 41).T
     points = np.vstack([polygon.largest_disc(corners)[:2], np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)])
@@ -36,25 +36,25 @@ def inner_discs(robot: Robot, resolution: float) -> Discs:
     sticks_out = depths
     while len(discs) < MOST_DISCS and sticks_out.max() > 0.02 * depths.max():
         best = sticks_out.argmax()
-        discs.append([*points[best], depths[best] - MARGIN])
+        discs.append([*points[best], depths[best] - DISC_SHRINKAGE])
         beyond = np.linalg.norm(points - points[best], axis=1) + depths - depths[best]
         sticks_out = np.minimum(sticks_out, beyond)
     return np.array(discs) / resolution
 
 
 @routine
-def must_collide(obstacles: Obstacles, x: float, y: float, radius: float, doubt: float) -> bool:
-    """Whether a disc collides wherever within `doubt` of a point its centre is."""
+def must_collide(obstacles: Obstacles, x: float, y: float, radius: float, uncertainty: float) -> bool:
+    """Whether a disc collides wherever within `uncertainty` of a point its centre is."""
     clearance = centre_clearance(obstacles.clearance, x, y)
-    if radius > doubt:
-        radius -= doubt
+    if radius > uncertainty:
+        radius -= uncertainty
         return clearance - HALF_DIAGONAL < radius and (
             surely_collides(clearance, radius) or not capsule_is_clear(obstacles.cells, x, y, x, y, radius)
         )
     # So small a disc is sure to collide only if all the cells that its centre may lie in are blocked.
     rows, cols = obstacles.clearance.shape
-    for row in range(max(math.floor(y - doubt), 0), min(math.floor(y + doubt) + 1, rows)):
-        for col in range(max(math.floor(x - doubt), 0), min(math.floor(x + doubt) + 1, cols)):
+    for row in range(max(math.floor(y - uncertainty), 0), min(math.floor(y + uncertainty) + 1, rows)):
+        for col in range(max(math.floor(x - uncertainty), 0), min(math.floor(x + uncertainty) + 1, cols)):
             if centre_clearance(obstacles.clearance, col + 0.5, row + 0.5) > 0.0:
                 return False
     return True

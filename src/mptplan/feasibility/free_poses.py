@@ -11,11 +11,11 @@ from mptplan.geometry.segments import Pose
 from mptplan.scene.access import Point
 from mptplan.scene.scene import Scene
 from mptplan.space.collision.shape import is_point
-from mptplan.space.collision.sweep import core_centre, pose_is_free
+from mptplan.space.collision.sweep import incentre_at, pose_is_free
 from mptplan.space.state_space import Space
 
 # How many headings a footprint tries at a goal that leaves its heading open.
-HEADINGS = 360
+OPEN_HEADINGS = 360
 
 
 def stands_free(scene: Scene, pose: Pose) -> bool:
@@ -25,46 +25,50 @@ def stands_free(scene: Scene, pose: Pose) -> bool:
 def is_on_map(scene: Scene, pose: Pose) -> bool:
     """A footprint's origin may lie outside its outline, and so off the map."""
     rows, cols = scene.blocked.shape
-    margin = 11 * scene.shape.hairline
+    margin = 11 * scene.shape.epsilon
     if -margin <= pose[0] <= cols + margin and -margin <= pose[1] <= rows + margin:
         return True
-    return abs(pose[0]) + abs(pose[1]) < 1e6 and free_core(scene.space, pose)[0]
+    return abs(pose[0]) + abs(pose[1]) < 1e6 and check_pose(scene.space, pose)[0]
 
 
 def free_versions(scene: Scene, pose: Pose) -> Iterator[tuple[Pose, Point]]:
-    """Yield the pose, with its core's centre, if it is free.
+    """Yield the pose, with the centre of its inscribed circle, if it is free.
 
-    A point has a hairline's radius, so one that touches a wall is moved off it by less than the allowed
+    A point has a radius of epsilon, so one that touches a wall is moved off it by less than the allowed
     overlap. Where two blocked cells meet diagonally it has two sides to choose from.
     """
-    free, x, y = free_core(scene.space, pose)
+    free, x, y = check_pose(scene.space, pose)
     if free:
         yield pose, (x, y)
     elif is_point(scene.shape):
-        for hairlines in (2, 11):
-            nudge = scene.shape.radius + hairlines * scene.shape.hairline
+        for epsilons in (2, 11):
+            nudge = scene.shape.radius + epsilons * scene.shape.epsilon
             moves = (nudge, nudge), (-nudge, -nudge), (nudge, -nudge), (-nudge, nudge)
             poses = [(pose[0] + dx, pose[1] + dy, pose[2]) for dx, dy in moves]
-            if sides := [moved for moved in poses if free_core(scene.space, moved)[0]]:
+            if sides := [moved for moved in poses if check_pose(scene.space, moved)[0]]:
                 yield from ((moved, moved[:2]) for moved in sides)
                 return
 
 
 @large_routine
 def _stand(space: Space, pose: Pose) -> tuple[bool, float, float]:
-    """Return whether a pose is free, at some heading if it has none, and then where its core is."""
+    """Return whether a pose is free, at some heading if it has none, and then its incentre."""
     open_heading = math.isnan(pose[2])
-    for index in range(HEADINGS if open_heading and space.shape.swing else 1):
+    for index in range(OPEN_HEADINGS if open_heading and space.shape.circumradius else 1):
         # Stepping by a prime spreads the first tries round the circle.
-        turned = pose[0], pose[1], (index * 47 % HEADINGS) * math.tau / HEADINGS if open_heading else pose[2]
+        turned = (
+            pose[0],
+            pose[1],
+            (index * 47 % OPEN_HEADINGS) * math.tau / OPEN_HEADINGS if open_heading else pose[2],
+        )
         if pose_is_free(space.obstacles, space.shape, turned):
-            x, y = core_centre(space.shape, turned)
+            x, y = incentre_at(space.shape, turned)
             return True, x, y
     return False, pose[0], pose[1]
 
 
 @brief_kernel
-def free_core(space: Space, pose: Pose) -> tuple[bool, float, float]:
+def check_pose(space: Space, pose: Pose) -> tuple[bool, float, float]:
     return _stand(space, pose)
 
 

@@ -1,162 +1,154 @@
-"""Running the proofs beside a planner, so that they cost a query that has a path next to nothing.
+"""Proofs that an end is boxed in: that the robot's steering or shape keeps it from the other end.
 
-They look at obstacles only: that a guide's region is closed proves nothing.
+They look only at obstacles, since a guide's region that is closed proves nothing. A proof is the sentence
+that says which end it is.
 """
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mptplan._runtime.jit import kernel
 from mptplan.feasibility.contact import inner_discs
-from mptplan.feasibility.forward_set import trumpet_depth
-from mptplan.feasibility.reachability import End, is_enclosed
+from mptplan.feasibility.forward_set import forward_reach
+from mptplan.feasibility.reachability import is_enclosed
 from mptplan.feasibility.stencils import Stencil, dubins_stencil, neighbour_stencil
 from mptplan.geometry.segments import Pose, advance
-from mptplan.planners.task import Steps, Task
+from mptplan.scene.query import Query
+from mptplan.scene.scene import Scene
 from mptplan.space.collision.disc import Obstacles
 from mptplan.space.collision.shape import Shape
 from mptplan.space.collision.sweep import segment_is_free
+from mptplan.space.goal_region import GoalRegion
 from mptplan.space.motion import DUBINS
 
-# By an end's `direction`.
-MESSAGES = {
+# Searches from the start have the sign 1. Those from the goal have -1, and run back in time.
+BOXED_IN = {
     1.0: "the start is boxed in: the robot has no room to turn or pass on any way from it to the goal",
     -1.0: "the goal is boxed in: the robot has no room to turn or pass on any way to it from the start",
 }
-# The pauses that a planner gets to find a path before floods take turns with it.
-HEAD_START = 12
-# Ever finer floods for a forward-only car: sectors of heading, and batches of work.
-CAR_FLOODS = ((48, 100), (96, 300), (192, 1500))
+# Ever finer reachability searches for a forward-only car: sectors of heading, and batches of work.
+CAR_ATTEMPTS = ((48, 100), (96, 300), (192, 1500))
 CAR_WINDOW = 1024
-# The same for a footprint, by boxes to the radius of the largest disc inside it.
-FOOTPRINT_FLOODS = ((5, 500), (12, 3000))
+# The same for a footprint, by boxes to its inradius.
+FOOTPRINT_ATTEMPTS = ((5, 500), (12, 3000))
 FOOTPRINT_WINDOW = 512
-# The flood that ignores headings, for a disc before a gap that the roadmap can neither pass nor rule out.
+# The search that ignores headings, for a disc before a gap that the roadmap can neither pass nor rule out.
 GAP_SIDE, GAP_WINDOW, GAP_BATCHES = 0.125, 4096, 500
-# A car that can drive this many half radii is not worth flooding from.
-ROAMING_MOVES, ROAMING_TRIES = 40, 3000
+# A car that can drive this many half radii from an end is not boxed in there.
+LONG_DRIVE, DRIVE_TRIES = 40, 3000
 
 
-def prove_at_once(task: Task) -> bool:
-    """Set `task.proof`, and return True, if a forward-only car has an obstacle right before an end."""
-    space = task.space
-    if space.motion.kind != DUBINS or (radius := _radius_about_origin(task)) is None:
-        return False
-    apart = math.dist(task.query.start[:2], task.wish[:2]) - task.tolerance - 40 * space.shape.hairline
-    for end in _ends(task):
-        exact = not (end.tolerance or end.yaw_tolerance)
-        if (
-            exact
-            and trumpet_depth(space.obstacles, radius, space.motion.turning, end.pose, end.direction) < apart
-        ):
-            task.proof = MESSAGES[end.direction]
-            return True
-    return False
+def prove_by_forward_set(query: Query, goal: GoalRegion) -> str | None:
+    """Return a proof if a forward-only car has an obstacle right before the start or behind the goal."""
+    space = query.scene.space
+    if space.motion.kind != DUBINS or (radius := _radius_about_origin(query.scene)) is None:
+        return None
+    apart = math.dist(query.start[:2], goal.pose[:2]) - goal.tolerance - 40 * space.shape.epsilon
+    for sign, end in _ends(query, goal).items():
+        is_exact = not (end.tolerance or end.yaw_tolerance)
+        if is_exact and forward_reach(space.obstacles, radius, space.motion.turning, end.pose, sign) < apart:
+            return BOXED_IN[sign]
+    return None
 
 
-def with_proofs(task: Task, search: Steps) -> Steps:
-    """Run a search and, while it has no path, the floods in turn with it. A proof ends both."""
-    if task.space.motion.kind == DUBINS or task.space.shape.swing or _faces_a_gap(task):
-        return _take_turns(task, search)
-    return search
+def may_be_boxed_in(query: Query) -> bool:
+    """Whether `reachability_proofs` has anything to try."""
+    space = query.scene.space
+    return space.motion.kind == DUBINS or bool(space.shape.circumradius) or _faces_a_gap(query)
 
 
-def _faces_a_gap(task: Task) -> bool:
-    query = task.query
-    return not (task.space.shape.swing or query.scene.roadmap.joins(query.start_entry, query.goal_entry))
-
-
-def _take_turns(task: Task, search: Steps) -> Steps:
-    yield from islice(search, HEAD_START)
-    if task.path is None:
-        for _ in floods(task):
-            yield
-            yield from islice(search, 1)
-            if task.path is not None:
-                break
-    if task.proof is None:
-        yield from search
-
-
-def floods(task: Task) -> Steps:
-    """Flood from each end in ever finer boxes, and set `task.proof` if one dries up."""
-    scene, (start, goal) = task.query.scene, _ends(task)
+def reachability_proofs(query: Query, goal: GoalRegion) -> Iterator[str | None]:
+    """Search from each end in ever finer boxes. Yield None after each batch of work, and last any proof."""
+    scene, ends = query.scene, _ends(query, goal)
     discs = inner_discs(scene.robot, scene.world.resolution)
-    for stencil, source, window, batches in _attempts(task, start, goal):
-        target = goal if source is start else start
-        if (yield from is_enclosed(scene.obstacles, discs, stencil, source, target, window, batches)):
-            task.proof = MESSAGES[source.direction]
+    for stencil, sign, window, batches in _attempts(query, ends):
+        if (
+            yield from is_enclosed(
+                scene.obstacles, discs, stencil, ends[sign], ends[-sign], sign, window, batches
+            )
+        ):
+            yield BOXED_IN[sign]
             return
-        yield
+        yield None
 
 
-def _attempts(task: Task, start: End, goal: End) -> Iterator[tuple[Stencil, End, int, int]]:
-    obstacles, shape, turning = task.space.obstacles, task.space.shape, task.space.motion.turning
-    if _faces_a_gap(task):
-        for end in (start, goal):
-            yield neighbour_stencil(GAP_SIDE, 1), end, GAP_WINDOW, GAP_BATCHES
-    if task.space.motion.kind == DUBINS:
-        trail = np.empty((ROAMING_MOVES + 1, 4))
-        ends = [
-            end
-            for end in (start, goal)
-            if not _can_roam(obstacles, shape, turning, end.pose, end.direction, trail)
+def _faces_a_gap(query: Query) -> bool:
+    return not (
+        query.scene.shape.circumradius or query.scene.roadmap.joins(query.start_entry, query.goal_entry)
+    )
+
+
+def _attempts(query: Query, ends: dict[float, GoalRegion]) -> Iterator[tuple[Stencil, float, int, int]]:
+    obstacles, shape, motion = query.scene.obstacles, query.scene.shape, query.scene.space.motion
+    if _faces_a_gap(query):
+        for sign in ends:
+            yield neighbour_stencil(GAP_SIDE, 1), sign, GAP_WINDOW, GAP_BATCHES
+    if motion.kind == DUBINS:
+        stack = np.empty((LONG_DRIVE + 1, 4))
+        signs = [
+            sign
+            for sign, end in ends.items()
+            if not _can_drive_far(obstacles, shape, motion.turning, end.pose, sign, stack)
         ]
-        for sectors, batches in CAR_FLOODS:
-            for end in ends:
-                yield dubins_stencil(turning, 2 * shape.core_radius + 0.8, sectors), end, CAR_WINDOW, batches
-    for fineness, batches in FOOTPRINT_FLOODS if shape.swing else ():
-        side = shape.core_radius / fineness
-        stencil = neighbour_stencil(side, min(math.ceil(math.tau * shape.swing / side), 256))
-        for end in (start, goal):
-            yield stencil, end, FOOTPRINT_WINDOW, batches
+        for sectors, batches in CAR_ATTEMPTS:
+            for sign in signs:
+                yield (
+                    dubins_stencil(motion.turning, 2 * shape.inradius + 0.8, sectors),
+                    sign,
+                    CAR_WINDOW,
+                    batches,
+                )
+    for fineness, batches in FOOTPRINT_ATTEMPTS if shape.circumradius else ():
+        side = shape.inradius / fineness
+        stencil = neighbour_stencil(side, min(math.ceil(math.tau * shape.circumradius / side), 256))
+        for sign in ends:
+            yield stencil, sign, FOOTPRINT_WINDOW, batches
 
 
-def _ends(task: Task) -> tuple[End, End]:
-    x, y, yaw = task.wish
-    yaw, yaw_tolerance = (0.0, math.pi) if math.isnan(yaw) else (yaw, task.yaw_tolerance)
-    start = task.query.start
-    start = (*start[:2], 0.0) if math.isnan(start[2]) else start
-    return End(start, 0.0, 0.0, 1.0), End((x, y, yaw), task.tolerance, yaw_tolerance, -1.0)
+def _ends(query: Query, goal: GoalRegion) -> dict[float, GoalRegion]:
+    """Return both ends by their signs, each with a yaw."""
+    start = (*query.start[:2], 0.0) if math.isnan(query.start[2]) else query.start
+    if math.isnan(goal.pose[2]):
+        goal = GoalRegion((*goal.pose[:2], 0.0), goal.tolerance, math.pi)
+    return {1.0: GoalRegion(start), -1.0: goal}
 
 
-def _radius_about_origin(task: Task) -> float | None:
+def _radius_about_origin(scene: Scene) -> float | None:
     """Return the radius of a disc about the origin that lies inside the robot, if there is one."""
-    discs = inner_discs(task.query.scene.robot, task.query.scene.world.resolution).tolist()
+    discs = inner_discs(scene.robot, scene.world.resolution).tolist()
     radius = max(radius - math.hypot(x, y) for x, y, radius in discs)
-    return radius if radius > 0 or not task.space.shape.swing else None
+    return radius if radius > 0 or not scene.shape.circumradius else None
 
 
 @kernel
-def _can_roam(
+def _can_drive_far(
     obstacles: Obstacles,
     shape: Shape,
     turning: float,
     pose: Pose,
-    direction: float,
-    trail: NDArray[np.float64],
+    sign: float,
+    stack: NDArray[np.float64],
 ) -> bool:
-    """Search depth first for a long drive. A row of `trail` is a pose and the moves tried from it."""
-    depth, distance = 0, 0.5 * direction * turning
-    trail[0, 0], trail[0, 1], trail[0, 2], trail[0, 3] = pose[0], pose[1], pose[2], 0.0
-    for _ in range(ROAMING_TRIES):
-        while trail[depth, 3] == 3.0:
+    """Search depth first for a long drive. A row of `stack` is a pose and the moves tried from it."""
+    depth, distance = 0, 0.5 * sign * turning
+    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = pose[0], pose[1], pose[2], 0.0
+    for _ in range(DRIVE_TRIES):
+        while stack[depth, 3] == 3.0:
             if depth == 0:
                 return False
             depth -= 1
         pose, turn = (
-            (trail[depth, 0], trail[depth, 1], trail[depth, 2]),
-            (0.5, -0.5, 0.0)[int(trail[depth, 3])],
+            (stack[depth, 0], stack[depth, 1], stack[depth, 2]),
+            (0.5, -0.5, 0.0)[int(stack[depth, 3])],
         )
-        trail[depth, 3] += 1.0
+        stack[depth, 3] += 1.0
         if segment_is_free(obstacles, shape, pose, distance, turn):
             depth += 1
-            if depth == ROAMING_MOVES:
+            if depth == LONG_DRIVE:
                 return True
-            trail[depth, 0], trail[depth, 1], trail[depth, 2] = advance(pose, distance, turn)
-            trail[depth, 3] = 0.0
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = advance(pose, distance, turn)
+            stack[depth, 3] = 0.0
     return False

@@ -43,7 +43,7 @@ def dubins_stencil(turning: float, thickness: float, sectors: int) -> Stencil:
 
 @functools.cache
 def _dubins_moves(sectors: int, turned: int) -> NDArray[np.int64]:
-    """A move is exactly long enough to turn by whole sectors, so no doubt about the heading builds up.
+    """A move is just long enough to turn by whole sectors, so the heading's uncertainty does not grow.
 
     Its first and last sectors bound its heading all along, and that bounds where it ends.
     """
@@ -53,14 +53,14 @@ def _dubins_moves(sectors: int, turned: int) -> NDArray[np.int64]:
     highest = np.minimum(driven, changes + turned - driven)
     lowest = np.maximum(-driven, changes - turned + driven)
     # Half a sector for the box, and half of what the car can turn between samples.
-    doubt = ((highest - lowest) / 2 + 0.5 + 0.5 * turned / samples) * sector
+    uncertainty = ((highest - lowest) / 2 + 0.5 + 0.5 * turned / samples) * sector
     middle = np.exp(1j * sector * np.arange(sectors))[:, None, None] * np.exp(
         0.5j * sector * (highest + lowest)
     )
     boxes_driven = turned * sector * sectors / BOX_SIDE
     columns = [(np.arange(sectors)[:, None] + changes.T) % sectors]
     for along, across in ((middle.imag, middle.real), (middle.real, middle.imag)):
-        centre = (along * (1 + np.cos(doubt)) / 2).mean(-1)
-        spread = (abs(along) * (1 - np.cos(doubt)) / 2 + abs(across) * np.sin(doubt)).mean(-1)
+        centre = (along * (1 + np.cos(uncertainty)) / 2).mean(-1)
+        spread = (abs(along) * (1 - np.cos(uncertainty)) / 2 + abs(across) * np.sin(uncertainty)).mean(-1)
         columns += [np.floor(boxes_driven * (centre - spread)), np.ceil(boxes_driven * (centre + spread))]
     return np.stack(columns, axis=-1).astype(np.int64)

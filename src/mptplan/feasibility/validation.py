@@ -1,11 +1,11 @@
-"""The quick answers: whether start and goal are free and can be joined, and where to aim if not."""
+"""Validating the start and the goal: whether they are free, and whether free space can join them."""
 
 import functools
 import math
 from collections.abc import Callable
 
 from mptplan.feasibility.free_poses import free_versions, is_on_map
-from mptplan.feasibility.relaxed_goal import component_at, find_stand_in
+from mptplan.feasibility.relaxed_goal import component_at, relax_goal
 from mptplan.geometry.segments import Pose
 from mptplan.scene.access import Point
 from mptplan.scene.components import Components
@@ -13,46 +13,43 @@ from mptplan.scene.nearby import ANY_COMPONENT, has_cell_within
 from mptplan.scene.query import Query
 from mptplan.scene.scene import Scene
 from mptplan.scene.tiles import piece_at
+from mptplan.space.goal_region import GoalRegion
 from mptplan.status import Status
 
 
-def settle_ends(
-    scene: Scene,
-    start: Pose,
-    wish: Pose,
-    tolerance: float,
-    yaw_tolerance: float,
-    is_over: Callable[[], bool] = bool,
+def validate_ends(
+    scene: Scene, start: Pose, region: GoalRegion, is_over: Callable[[], bool] = bool
 ) -> Query | Status:
-    """Return a query whose goal is `wish` or, failing that, a free pose within tolerance; or why not."""
+    """Return a query for the goal region's own pose or a free one within it, or else why there is none."""
+    asked, tolerance, yaw_tolerance = region
     if not is_on_map(scene, start):
         return Status.START_OUTSIDE
     if not (starts := list(free_versions(scene, start))):
         return Status.START_BLOCKED
-    goals = list(free_versions(scene, wish)) if is_on_map(scene, wish) else []
+    goals = list(free_versions(scene, asked)) if is_on_map(scene, asked) else []
     queries = []
-    for free_start, start_core in starts:
-        for goal, goal_core in goals:
-            query = Query(scene, free_start, goal, *scene.entries(start_core, goal_core))
+    for free_start, start_centre in starts:
+        for goal, goal_centre in goals:
+            query = Query(scene, free_start, goal, *scene.entries(start_centre, goal_centre))
             if scene.roadmap.joins(query.start_entry, query.goal_entry):
                 return query
             queries.append(query)
-    start, start_core = starts[0]
-    stand_in = functools.partial(find_stand_in, scene, wish, tolerance, yaw_tolerance, is_over=is_over)
-    if (component := component_at(scene, start_core)) != ANY_COMPONENT and (near := stand_in(component)):
-        return Query(scene, start, near[0], *scene.entries(start_core, near[1]))
+    start, start_centre = starts[0]
+    relaxed = functools.partial(relax_goal, scene, region, is_over=is_over)
+    if (component := component_at(scene, start_centre)) != ANY_COMPONENT and (near := relaxed(component)):
+        return Query(scene, start, near[0], *scene.entries(start_centre, near[1]))
     if not goals:
-        if not (near := stand_in(ANY_COMPONENT)):
-            blocked = Status.GOAL_BLOCKED if is_on_map(scene, wish) else Status.GOAL_OUTSIDE
+        if not (near := relaxed(ANY_COMPONENT)):
+            blocked = Status.GOAL_BLOCKED if is_on_map(scene, asked) else Status.GOAL_OUTSIDE
             return Status.TIMEOUT if (tolerance or yaw_tolerance) and is_over() else blocked
-        queries.append(Query(scene, start, near[0], *scene.entries(start_core, near[1])))
-    # Unless the last heading is fixed, the core can end anywhere round the origin.
-    fixed = goals and not math.isnan(wish[2]) and not yaw_tolerance
-    centre = goals[0][1] if fixed else wish[:2]
-    reach = tolerance + (0.0 if fixed else math.hypot(scene.shape.core_x, scene.shape.core_y))
-    for _, start_core in starts:
-        for point in [centre, *(core for _, core in goals[1:])]:
-            if _may_reach(scene.possible, start_core, point, reach + 4 * scene.shape.hairline):
+        queries.append(Query(scene, start, near[0], *scene.entries(start_centre, near[1])))
+    # Unless the last heading is fixed, the inscribed circle can end anywhere round the origin.
+    fixed = goals and not math.isnan(asked[2]) and not yaw_tolerance
+    centre = goals[0][1] if fixed else asked[:2]
+    reach = tolerance + (0.0 if fixed else math.hypot(scene.shape.incentre_x, scene.shape.incentre_y))
+    for _, start_centre in starts:
+        for point in [centre, *(other for _, other in goals[1:])]:
+            if _may_reach(scene.possible, start_centre, point, reach + 4 * scene.shape.epsilon):
                 return queries[0]
     return Status.NO_PATH
 

@@ -7,6 +7,8 @@ from mptplan.errors import InputError
 from mptplan.geometry.segments import DISTANCE, TURN, YAW, Path
 
 MAX_POSES = 10_000_000
+# In metres: how far the robot may be from its path when it goes straight from one sample to the next.
+MOST_STRAY = 0.0005
 
 
 def wrap_angles(angles: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -42,24 +44,50 @@ def poses_along(path: Path, step: float, angle_step: float) -> NDArray[np.float6
     return split_segments(path, step, angle_step)[0][:, :DISTANCE]
 
 
-def even_samples(path: Path, step: float, angle_step: float) -> NDArray[np.float64]:
-    """Return rows as `Result.samples` describes them, up to but without the path's end."""
+def even_samples(
+    path: Path, stops: NDArray[np.intp], step: float, angle_step: float, reach: float
+) -> NDArray[np.float64]:
+    """Return rows as `Result.samples` describes them, up to but without the path's end.
+
+    `stops` are the segments whose starts must be rows, and `reach` is that of a footprint.
+    """
     if not len(path):
         return np.empty((0, 6))
     distance, turn = path[:, DISTANCE], path[:, TURN]
     direction = np.sign(distance)
     smooth = (_bends(path) < 1e-7) & (direction[1:] == direction[:-1]) & (direction[1:] != 0)
-    firsts = np.flatnonzero(np.r_[True, ~smooth])
+    firsts = np.union1d(np.flatnonzero(np.r_[True, ~smooth]), stops[stops < len(path)])
     # Progress is measured in steps, so that turns on the spot have some too.
     extents = np.where(direction, np.abs(distance) / step, np.abs(turn) / angle_step)
-    begins, run_extents = extents.cumsum() - extents, np.add.reduceat(extents, firsts)
+    joints, run_extents = np.r_[0, extents.cumsum()], np.add.reduceat(extents, firsts)
     runs, shares = _divide(_steps(run_extents * step, 0.0, step, angle_step))
-    progress = begins[firsts][runs] + shares * run_extents[runs]
-    sources = np.searchsorted(begins, progress, side="right") - 1
-    shares = (progress - begins[sources]) / extents[sources]
+    marks = np.r_[joints[firsts][runs] + shares * run_extents[runs], joints[-1]]
+    progress = _refined(path, joints, marks, angle_step, reach)
+    sources = np.minimum(np.searchsorted(joints, progress, side="right"), len(path)) - 1
+    shares = (progress - joints[sources]) / extents[sources]
     along = np.abs(distance).cumsum()[sources] - (1 - shares) * np.abs(distance[sources])
     curvature = np.divide(turn, distance, out=np.zeros(len(path)), where=direction != 0)
     return np.column_stack([_poses_at(path[sources], shares), along, curvature[sources], direction[sources]])
+
+
+def _refined(
+    path: Path, joints: NDArray[np.float64], marks: NDArray[np.float64], angle_step: float, reach: float
+) -> NDArray[np.float64]:
+    """Add marks until the straight line between each two stays on the path. Leave out the last.
+
+    Over a length L that turns by T in all, that line strays by at most L T / 8 from one arc, and by L T / 4
+    from several. On several, the heading is also up to T off its even change, which moves a footprint.
+    """
+    driven, turned = (np.r_[0, np.abs(path[:, column]).cumsum()] for column in (DISTANCE, TURN))
+    lengths, turns = (np.diff(np.interp(marks, joints, total)) for total in (driven, turned))
+    strays = ((lengths / 4 + reach) * turns > MOST_STRAY) | (turns > angle_step)
+    inner, interval = joints[1:-1], np.searchsorted(marks, joints[1:-1]).clip(1, len(strays)) - 1
+    is_new = np.minimum(inner - marks[interval], marks[interval + 1] - inner) > 1e-9
+    marks = np.union1d(marks, inner[strays[interval] & is_new])
+    lengths, turns = (np.diff(np.interp(marks, joints, total)) for total in (driven, turned))
+    needed = np.maximum(np.sqrt(lengths * turns / (8 * MOST_STRAY)), turns / angle_step)
+    intervals, shares = _divide(_steps(np.zeros(1), needed * (1 - 1e-9) * angle_step, 1.0, angle_step))
+    return marks[intervals] + shares * np.diff(marks)[intervals]
 
 
 def _bends(path: Path) -> NDArray[np.float64]:

@@ -46,7 +46,7 @@ class View(NamedTuple):
     tiles: NDArray[np.uint8]  # (3, rows, cols)
     pixels: Indices  # The flat pixel of each node of the level, or -1 outside the component.
     # Flat pixels (the one a minor piece lies in, the one it has joined).
-    lodgers: Indices
+    merged_pieces: Indices
 
 
 def view_component(roadmap: Roadmap, component: int) -> View:
@@ -65,8 +65,8 @@ def view_component(roadmap: Roadmap, component: int) -> View:
     tiles, pixels = np.zeros((3, rows, cols), np.uint8), np.full_like(homes, -1)
     _draw(level, members, homes, np.full(rows * cols, -1), np.empty_like(members), pixels, tiles)
     minor = pixels != homes
-    lodgers = np.column_stack([homes[minor], pixels[minor]])
-    return View(index, level.tile, row * level.tile, col * level.tile, tiles, pixels, lodgers)
+    merged_pieces = np.column_stack([homes[minor], pixels[minor]])
+    return View(index, level.tile, row * level.tile, col * level.tile, tiles, pixels, merged_pieces)
 
 
 def round_up(size: int, multiple: int) -> int:

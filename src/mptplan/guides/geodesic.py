@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mptplan._runtime.jit import kernel
 from mptplan.guides.proposal import Proposal
 from mptplan.planners.search_mask import EVERYWHERE
+from mptplan.planners.tally import Tally
 from mptplan.planners.theta_star.hierarchy import choose_level, find_route, finish
 from mptplan.scene.query import Query
 
@@ -20,7 +21,7 @@ class GeodesicGuide:
 
     def propose(self, query: Query) -> Proposal:
         scene, start, goal = query.scene, query.start_entry, query.goal_entry
-        search = find_route(scene.space, scene.roadmap, EVERYWHERE, start, goal)
+        search = find_route(scene.space, scene.roadmap, EVERYWHERE, start, goal, Tally())
         if not scene.roadmap.joins(start, goal) or (route := finish(search, query.is_over)) is None:
             return Proposal(np.zeros((0, 0), np.float32), scene.roadmap.levels[0].tile)
         points = route.points

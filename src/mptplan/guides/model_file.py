@@ -34,11 +34,11 @@ Floats = NDArray[np.float32]
 class ModelFile:
     """An open model. Several threads may run it at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, contents: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4  # Log nothing, because every failure also raises an exception.
-        self.path, contents = path, path.read_bytes()
+        self.path, self._contents = path, contents
         # A program that imported ONNX Runtime before mptplan has started its telemetry already.
         # This call keeps our sessions out of it.
         onnxruntime.disable_telemetry_events()
@@ -52,6 +52,10 @@ class ModelFile:
             self.motions = [str(motion) for motion in self.record["motions"]]
             self.preset = self.record.get("preset", "compact")
             self.use = USES[self.preset]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy carries the model itself, since the file may change or be on another machine."""
+        return _received, (self.path, self._contents)
 
     def run(self, names: Sequence[str], *inputs: NDArray[np.floating]) -> list[Floats]:
         return self.session.run(
@@ -112,4 +116,9 @@ def _read(path: str | PathLike[str]) -> ModelFile:
 
 @functools.lru_cache(KEPT_FILES)
 def _opened(path: Path, stamp: tuple[int, ...]) -> ModelFile:
-    return ModelFile(path)
+    return ModelFile(path, path.read_bytes())
+
+
+@functools.lru_cache(1)
+def _received(path: Path, contents: bytes) -> ModelFile:
+    return ModelFile(path, contents)

@@ -12,8 +12,6 @@ from mptplan.guides.features import GOAL_CHANNEL, LINKS, NEIGHBOURS, OWN, START_
 from mptplan.guides.model import Floats, load_model
 from mptplan.guides.model_file import ModelSource
 from mptplan.guides.proposal import Proposal
-from mptplan.maps import Map
-from mptplan.robot import Robot
 from mptplan.scene.query import Query
 from mptplan.scene.roadmap import Roadmap
 from mptplan.scene.scene import Scene
@@ -33,8 +31,7 @@ class TransformerGuide:
     def __init__(self, scene: Scene, model: ModelSource | None = None) -> None:
         self._model = load_model(model)
         self._model.file.require_motion(scene.robot.motion)
-        self._draw = functools.lru_cache(KEPT_VIEWS)(functools.partial(_draw, scene.roadmap))
-        _compile()
+        self._draw = functools.lru_cache(KEPT_VIEWS)(functools.partial(draw_view, scene.roadmap))
 
     def propose(self, query: Query) -> Proposal:
         scene, start_piece, goal_piece = query.scene, query.start_entry[0], query.goal_entry[0]
@@ -48,43 +45,34 @@ class TransformerGuide:
         image[START_CHANNEL].flat[start] = image[GOAL_CHANNEL].flat[goal] = 1
         vector = features.describe_query(view, scene.robot, scene.world.resolution, query.start, query.goal)
 
-        probability, heading, odds = self._deliberate(view, image, vector, start, goal, query.is_over)
+        probability, heading, odds = self._infer(view, image, vector, start, goal, query.is_over)
         anchors = np.empty_like(probability)
-        _spread(view.tiles, view.lodgers, probability, odds, anchors)
+        paint_anchors(view.tiles, view.merged_pieces, probability, odds, anchors)
         headings = None if scene.robot.motion == "holonomic" else heading.transpose(1, 2, 0).copy()
         return Proposal(anchors, view.tile, view.row, view.col, headings)
 
-    def _deliberate(
+    def _infer(
         self, view: View, image: Floats, vector: Floats, start: int, goal: int, is_over: Callable[[], bool]
     ) -> tuple[Floats, Floats, float]:
         """Run passes until the network is sure. Return its answer, and the factor for the answer's odds."""
         stack, unsure = np.empty(image[0].size, np.int32), []
         for probability, heading in self._model.passes(image, vector):
-            if _joins(view.tiles, probability >= SURE, start, goal, stack):
+            if pixels_join(view.tiles, probability >= SURE, start, goal, stack):
                 return probability, heading, SURE_ODDS
             unsure.append(probability)
             if is_over():
                 break
-        # It wavers between routes, so keep every one that its later passes considered.
+        # The passes disagree, so the region keeps every route that the later ones considered.
         return np.max(unsure[len(unsure) // 2 :], axis=0), heading, UNSURE_ODDS
 
 
-@functools.cache
-def _compile() -> None:
-    """Run each kernel once, so that no time limit includes compiling it."""
-    scene = Scene.prepare(Map.from_array([[False]], 1.0), Robot(radius=0.0))
-    view, image = _draw(scene.roadmap, 0)
-    _joins(view.tiles, image[0] > 0, 0, 0, np.empty(image[0].size, np.int32))
-    _spread(view.tiles, view.lodgers, image[0], SURE_ODDS, image[1])
-
-
-def _draw(roadmap: Roadmap, component: int) -> tuple[View, Floats]:
+def draw_view(roadmap: Roadmap, component: int) -> tuple[View, Floats]:
     view = features.view_component(roadmap, component)
     return view, features.image_of(view)
 
 
 @kernel
-def _joins(
+def pixels_join(
     tiles: NDArray[np.uint8], unseen: NDArray[np.bool_], start: int, goal: int, stack: NDArray[np.int32]
 ) -> bool:
     """Return whether links lead from start to goal through the pixels in `unseen`, which this clears."""
@@ -105,8 +93,12 @@ def _joins(
 
 
 @kernel
-def _spread(
-    tiles: NDArray[np.uint8], lodgers: NDArray[np.int32], probability: Floats, odds: float, anchors: Floats
+def paint_anchors(
+    tiles: NDArray[np.uint8],
+    merged_pieces: NDArray[np.int32],
+    probability: Floats,
+    odds: float,
+    anchors: Floats,
 ) -> None:
     """Give each tile the highest probability among its pieces, and multiply its odds.
 
@@ -121,9 +113,9 @@ def _spread(
                     if tiles[OWN, near_row, near_col]:
                         best = max(best, probability[near_row, near_col])
             anchors[row, col] = best
-    for index in range(len(lodgers)):
-        home, host = divmod(lodgers[index, 0], cols), divmod(lodgers[index, 1], cols)
-        anchors[home] = max(anchors[home], probability[host])
+    for index in range(len(merged_pieces)):
+        own, joined = divmod(merged_pieces[index, 0], cols), divmod(merged_pieces[index, 1], cols)
+        anchors[own] = max(anchors[own], probability[joined])
     for row in range(rows):
         for col in range(cols):
             anchors[row, col] *= odds / (1 + (odds - 1) * anchors[row, col])

@@ -17,6 +17,7 @@ from mptplan.guides import features
 from mptplan.guides.features import LINKS, NEIGHBOURS, View
 from mptplan.learning.dataset import Demonstrations, read_shard
 from mptplan.robot import CARS
+from mptplan.scene.preparation import prepare
 from mptplan.scene.scene import Scene
 from mptplan.scene.tiles import Indices, Pieces, piece_at
 
@@ -52,7 +53,7 @@ def _shard_examples(path: Path) -> list[Examples]:
     parts = (
         _squared(part)
         for demos in read_shard(path)
-        for part in examples_of(Scene.prepare(demos.world, demos.robot), demos)
+        for part in examples_of(prepare(demos.world, demos.robot), demos)
     )
     return [Examples(*map(np.concatenate, zip(*renumbered(group), strict=True))) for group in by_shape(parts)]
 

@@ -3,72 +3,49 @@
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan._runtime.rng import new_dice
-from mptplan.feasibility.validation import settle_ends
-from mptplan.geometry.sampling import merge_segments
-from mptplan.geometry.segments import DISTANCE, Path
 from mptplan.learning.dataset import Demonstrations
-from mptplan.pipeline.algorithms import ALGORITHMS, graph_search_for
-from mptplan.planners.task import Task
-from mptplan.robot import CARS
+from mptplan.maps import Map
+from mptplan.pipeline.algorithms import graph_search_for
+from mptplan.planner import Planner
+from mptplan.result import Result
+from mptplan.robot import CARS, Robot
 from mptplan.scene.scene import Scene
 from mptplan.scene.tiles import TILE
-from mptplan.space.state_space import path_through
-from mptplan.status import Status
 
 # Queries share their ends, so that training computes few distance fields for many paths.
 QUERIES_PER_POINT = 3
 NEARBY_SHARE, NEARBY_CELLS = 0.12, 60.0
 ANY_HEADING_SHARE = 0.15
-# A search ends on a count of its batches and never on the clock, so that a seed fixes the data.
-MOST_BATCHES = 40
+# An expert's search ends on a count of its vertices and never on the clock, so that a seed fixes the data.
+NO_TIME_LIMIT = 1e9
+EXPERT_VERTICES = {"thetastar": 400_000, "hybrid-astar": 8000}
+
+
+def expert_for(world: Map, robot: Robot) -> Planner:
+    """Return a planner that only searches a graph."""
+    return Planner(world, robot, "none", graph_search_for(robot))
 
 
 def demonstrate(
-    scene: Scene, rng: np.random.Generator, count: int, apply: Callable[..., Iterable[Path | None]] = map
+    expert: Planner, rng: np.random.Generator, count: int, apply: Callable[..., Iterable[Result]] = map
 ) -> Demonstrations:
     """Plan `count` random queries and keep those that are solved. `apply` can be a thread pool's `map`."""
-    queries = _random_queries(scene, rng, count)
-    paths = list(apply(functools.partial(_expert_path, scene), queries))
-    solved = np.array([path is not None for path in paths], np.bool_)
-    return Demonstrations(
-        scene.world, scene.robot, queries[solved], [path for path in paths if path is not None]
-    )
+    queries = _random_queries(expert.scene, rng, count)
+    paths = [result.segments for result in apply(functools.partial(plan_expertly, expert), queries)]
+    solved = np.array([len(path) > 0 for path in paths], np.bool_)
+    return Demonstrations(expert.world, expert.robot, queries[solved], [path for path in paths if len(path)])
 
 
-def _expert_path(scene: Scene, ends: NDArray[np.float64]) -> Path | None:
-    task = search_graph(scene, ends)
-    return None if task is None else path_in_metres(task)
-
-
-def search_graph(scene: Scene, ends: NDArray[np.float64]) -> Task | None:
-    """Return the finished task for two world poses, unless one is blocked."""
-    start, goal = map(scene.world.to_grid, ends)
-    query = settle_ends(scene, start, goal, 0.0, 0.0)
-    if isinstance(query, Status):
-        return None
-    task = Task(query, scene.space, new_dice(0), goal)
-    if (direct := path_through(task.space, np.array((query.start, query.goal)))) is not None:
-        task.consider(direct)
-    else:
-        for batches, _ in enumerate(ALGORITHMS[graph_search_for(scene.robot)](task)):
-            if task.path is None and batches > MOST_BATCHES:
-                break
-    return task
-
-
-def path_in_metres(task: Task) -> Path | None:
-    if task.path is None or not len(task.path):
-        return None
-    scene = task.query.scene
-    segments = merge_segments(task.path).copy()
-    segments[:, :DISTANCE] = scene.world.to_world(segments[:, :DISTANCE])
-    segments[:, DISTANCE] *= scene.world.resolution
-    return segments
+def plan_expertly(expert: Planner, ends: NDArray[np.float64], **options: Any) -> Result:
+    """Plan between two world poses. A goal yaw of NaN means any heading."""
+    start, goal = ends
+    options.setdefault("max_vertices", EXPERT_VERTICES.get(expert.algorithm))
+    return expert.plan(start, goal[np.isfinite(goal)], NO_TIME_LIMIT, **options)
 
 
 def _random_queries(scene: Scene, rng: np.random.Generator, count: int) -> NDArray[np.float64]:

@@ -15,12 +15,11 @@ from mptplan.errors import InputError
 from mptplan.geometry.segments import DISTANCE
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import Examples, examples_of
-from mptplan.learning.experts import demonstrate
+from mptplan.learning.experts import demonstrate, expert_for
 from mptplan.learning.settings import Settings
 from mptplan.maps import Map
 from mptplan.planner import Planner
 from mptplan.robot import Robot
-from mptplan.scene.scene import Scene
 from mptplan.status import Status
 
 TEST_QUERIES, ROUND_QUERIES, MOST_ROUNDS = 500, 250, 120
@@ -49,7 +48,7 @@ class FineTuningMap:
 
     def __init__(self, name: str, world: Map, robot: Robot, seed: Sequence[int]) -> None:
         self.name = name
-        self._scene = Scene.prepare(world, robot)
+        self._expert = expert_for(world, robot)
         self._rng = np.random.default_rng(seed)
         self._test = self._demonstrate(TEST_QUERIES)
         if not self._test.paths:
@@ -59,7 +58,7 @@ class FineTuningMap:
 
     def examples(self) -> list[Examples]:
         """Return the examples of one more round of random queries."""
-        return list(examples_of(self._scene, self._demonstrate(ROUND_QUERIES)))
+        return list(examples_of(self._expert.scene, self._demonstrate(ROUND_QUERIES)))
 
     def score(self, model: Path) -> Score:
         """Plan only inside the model's regions. A query with a direct connection does not count."""
@@ -77,7 +76,7 @@ class FineTuningMap:
 
     def _demonstrate(self, count: int) -> Demonstrations:
         with ThreadPoolExecutor(available_cores()) as pool:
-            return demonstrate(self._scene, self._rng, count, pool.map)
+            return demonstrate(self._expert, self._rng, count, pool.map)
 
 
 def gather_examples(maps: Sequence[FineTuningMap], settings: Settings) -> list[Examples]:

@@ -14,11 +14,10 @@ from mptplan._runtime.files import make_folder
 from mptplan._runtime.workers import parallel_map
 from mptplan.errors import InputError, require_choice, require_count
 from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
-from mptplan.learning.experts import demonstrate
+from mptplan.learning.experts import demonstrate, expert_for
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
 from mptplan.robot import CARS, Robot
-from mptplan.scene.scene import Scene
 from mptplan.worlds.paper import PAPER_SIDE, RESOLUTION, SMALLEST_MAZE
 
 MAPS_PER_SHARD = 50
@@ -120,8 +119,8 @@ def _demonstrations(recipe: Recipe, number: int) -> Demonstrations:
     name = _choose(rng, {name: WORLD_WEIGHTS.get(name, 1) for name in recipe.worlds})
     shape = (recipe.side, recipe.side) if recipe.side else _random_shape(rng, name)
     world = Map.from_array(ALL_WORLDS[name](rng, shape), RESOLUTION)
-    scene = Scene.prepare(world, recipe.robot or _random_robot(rng, shape))
-    return demonstrate(scene, rng, recipe.queries)
+    expert = expert_for(world, recipe.robot or _random_robot(rng, shape))
+    return demonstrate(expert, rng, recipe.queries)
 
 
 def _random_shape(rng: np.random.Generator, name: str) -> tuple[int, int]:

@@ -1,15 +1,16 @@
-"""The occupancy grid, and the one place that converts poses between metres and cells."""
+"""The occupancy grid."""
 
-import math
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mptplan.errors import InputError, require_count, require_number
+from mptplan.maps.frame import Frame
 
 MAX_SIDE = 16_384
 MAX_CELLS = 150_000_000
@@ -60,7 +61,8 @@ class Map:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies go through the constructor, so that their arrays are read-only too.
-        return type(self), (self.blocked, self.unknown, self.resolution, self.origin, self.costs)
+        blocked, unknown = (np.packbits(cells).tobytes() for cells in (self.blocked, self.unknown))
+        return _unpickled, (type(self), self.frame, blocked, unknown, self.costs)
 
     @classmethod
     def from_array(
@@ -136,33 +138,26 @@ class Map:
         rows, cols = self.blocked.shape
         return rows, cols
 
-    @property
-    def frame(self) -> tuple[tuple[int, int], float, tuple[float, float, float]]:
-        """The shape, resolution and origin. Two maps with the same frame agree on where each cell is."""
-        return self.shape, self.resolution, self.origin
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame(self.shape, self.resolution, self.origin)
 
     def to_grid(self, pose: Sequence[float]) -> tuple[float, float, float]:
         """Convert one world pose to the grid frame. A pose without a yaw gets NaN for it."""
-        origin_x, origin_y, origin_yaw = self.origin
-        x, y = float(pose[0]) - origin_x, float(pose[1]) - origin_y
-        if origin_yaw:
-            cos, sin = math.cos(origin_yaw), math.sin(origin_yaw)
-            x, y = cos * x + sin * y, cos * y - sin * x
-        yaw = float(pose[2]) - origin_yaw if len(pose) > 2 else math.nan
-        return x / self.resolution, y / self.resolution, yaw
+        return self.frame.to_grid(pose)
 
     def to_world(self, poses: ArrayLike) -> NDArray[np.float64]:
         """Convert grid poses, shaped (..., 2) or (..., 3), to a new array. Yaws are not wrapped."""
-        origin_x, origin_y, origin_yaw = self.origin
-        converted = np.array(poses, dtype=np.float64)
-        x, y = converted[..., 0] * self.resolution, converted[..., 1] * self.resolution
-        if origin_yaw:
-            cos, sin = math.cos(origin_yaw), math.sin(origin_yaw)
-            x, y = cos * x - sin * y, sin * x + cos * y
-            converted[..., 2:3] += origin_yaw
-        converted[..., 0] = x + origin_x
-        converted[..., 1] = y + origin_y
-        return converted
+        return self.frame.to_world(poses)
+
+
+def _unpickled(
+    cls: type[Map], frame: Frame, blocked: bytes, unknown: bytes, costs: NDArray[np.uint8] | None
+) -> Map:
+    rows, cols = frame.shape
+    flags = (np.unpackbits(np.frombuffer(bits, np.uint8), count=rows * cols) for bits in (blocked, unknown))
+    blocked_cells, unknown_cells = (cells.view(np.bool_).reshape(rows, cols) for cells in flags)
+    return cls(blocked_cells, unknown_cells, frame.resolution, frame.origin, costs)
 
 
 def require_size(name: str, rows: int, cols: int) -> None:

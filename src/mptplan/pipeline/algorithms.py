@@ -10,17 +10,18 @@ from mptplan.errors import InputError
 from mptplan.guides.choice import make_guide
 from mptplan.guides.proposal import Guide
 from mptplan.planners.hybrid_astar.planner import hybrid_astar
-from mptplan.planners.sampling.rrt_star import informed_rrtstar, rrtstar
+from mptplan.planners.problem import Problem, Steps
+from mptplan.planners.sampling.bit_star import bit_star
+from mptplan.planners.sampling.rrt_star import informed_rrt_star, rrt_star
 from mptplan.planners.sampling.sst import sst
-from mptplan.planners.task import Steps, Task
-from mptplan.planners.theta_star.planner import thetastar
+from mptplan.planners.theta_star.planner import theta_star
 from mptplan.robot import CARS, Robot
 from mptplan.scene.scene import Scene
 
 if TYPE_CHECKING:
     from mptplan.guides.model_file import ModelSource
 
-Algorithm = Callable[[Task], Steps]
+Algorithm = Callable[[Problem], Steps]
 
 
 def graph_search_for(robot: Robot) -> str:
@@ -28,27 +29,20 @@ def graph_search_for(robot: Robot) -> str:
     return "hybrid-astar" if robot.footprint is not None or robot.motion in CARS else "thetastar"
 
 
-def _auto(task: Task) -> Steps:
+def _auto(problem: Problem) -> Steps:
     """Search a graph, then sample if that found nothing or missed the target length."""
-    yield from ALGORITHMS[graph_search_for(task.query.scene.robot)](task)
-    if not task.satisfied:
-        yield from informed_rrtstar(task)
-
-
-def _bitstar(task: Task) -> Steps:
-    # Planning imports a baseline only when it is asked for.
-    from mptplan.planners.sampling.bit_star import bitstar
-
-    return bitstar(task)
+    yield from ALGORITHMS[graph_search_for(problem.query.scene.robot)](problem)
+    if not problem.satisfied:
+        yield from informed_rrt_star(problem)
 
 
 ALGORITHMS: dict[str, Algorithm] = {
     "auto": _auto,
-    "thetastar": thetastar,
+    "thetastar": theta_star,
     "hybrid-astar": hybrid_astar,
-    "rrtstar": rrtstar,
-    "informed-rrtstar": informed_rrtstar,
-    "bitstar": _bitstar,
+    "rrtstar": rrt_star,
+    "informed-rrtstar": informed_rrt_star,
+    "bitstar": bit_star,
     "sst": sst,
 }
 # The baselines that plan with a model of their own. Each is imported only when it is asked for.

@@ -25,13 +25,13 @@ def find_escape(space: Space, start: Pose, limit: float) -> Path | None:
     # Shrinking far turns a thin part, such as a fork's tine, inside out. So the least depth that fits is
     # sought from below.
     shallow = 0.0
-    for deep in (DEEPEST * space.shape.core_radius * np.geomspace(1 / 256, 1, DEPTHS)).tolist():
+    for deep in (DEEPEST * space.shape.inradius * np.geomspace(1 / 256, 1, DEPTHS)).tolist():
         if pose_is_free(space.obstacles, grown(space.shape, -deep), start):
             break
         shallow = deep
     else:
         return None
-    while deep - shallow > space.shape.hairline:
+    while deep - shallow > space.shape.epsilon:
         middle = (shallow + deep) / 2
         fits = pose_is_free(space.obstacles, grown(space.shape, -middle), start)
         shallow, deep = (shallow, middle) if fits else (middle, deep)

@@ -1,28 +1,31 @@
-"""The flow from one pose to the next: quick answers, guide, search."""
+"""The stages from one pose to the next: validate the ends, try the direct edge, ask the guide, search."""
 
+from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 
-from mptplan.feasibility.proofs import prove_at_once, with_proofs
-from mptplan.feasibility.validation import settle_ends
+from mptplan.feasibility.proofs import may_be_boxed_in, prove_by_forward_set, reachability_proofs
+from mptplan.feasibility.validation import validate_ends
 from mptplan.geometry.segments import COLUMNS, Path, Pose
-from mptplan.guides.proposal import Guide
+from mptplan.guides.proposal import Guide, region_of
 from mptplan.pipeline.algorithms import Algorithm
 from mptplan.pipeline.request import Request
-from mptplan.pipeline.reuse import rejoin
-from mptplan.planners.region import Region
-from mptplan.planners.task import Steps, Task
+from mptplan.planners.problem import Problem, Steps
 from mptplan.scene.scene import Scene
-from mptplan.space.cost_field import NO_PRICES
-from mptplan.space.motion import EDGE_SEGMENTS
+from mptplan.space.cost_field import UNIFORM_COST
+from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import join_directly, measure_path
+from mptplan.space.steering import EDGE_SEGMENTS
 from mptplan.status import Status
 
 # A new route replaces the previous one only if it costs less than this share of it.
 CLEARLY_BETTER = 0.95
+# The pauses that a planner gets to find a path before the proofs take turns with it.
+HEAD_START = 12
 
 
 class Method(NamedTuple):
@@ -36,79 +39,88 @@ class Method(NamedTuple):
     use_headings: bool
 
 
-def plan_leg(method: Method, request: Request, start: Pose, wish: Pose) -> Task | Status:
-    """Return the finished task, which may lack a path, or the quick answer that made one needless."""
-    query = settle_ends(
-        method.scene, start, wish, request.tolerance, request.yaw_tolerance, request.is_overdue
-    )
+def plan_leg(method: Method, request: Request, start: Pose, goal: GoalRegion) -> Problem | Status:
+    """Return the finished problem, which may lack a path, or the status that made a search needless."""
+    query = validate_ends(method.scene, start, goal, request.is_overdue)
     if isinstance(query, Status):
         return query
-    task = Task(
+    problem = Problem(
         query,
         method.scene.space,
-        request.dice,
-        wish,
-        request.tolerance,
-        request.yaw_tolerance,
+        request.rng,
+        goal,
+        request.tally,
         request.target_length,
         explore=method.explore,
         tighten=method.tighten,
     )
     edge = np.empty((EDGE_SEGMENTS, COLUMNS))
-    count = join_directly(task.space, query.start, query.goal, edge)
+    count = join_directly(problem.space, query.start, query.goal, edge)
     direct = edge[:count] if count >= 0 else None
-    if direct is not None and not _pays_prices(task, direct):
-        task.consider(direct)
-    elif not (prove_at_once(task) or request.cancelled):
-        _search(method, request, task, direct)
-    return task
+    if direct is not None and not _crosses_costs(problem, direct):
+        problem.consider(direct)
+        return problem
+    problem.proof = prove_by_forward_set(query, goal)
+    if not (problem.proof or request.cancelled):
+        _search(method, request, problem, direct)
+    return problem
 
 
-def _pays_prices(task: Task, path: Path) -> bool:
-    space = task.space
-    return space.prices.size > 0 and measure_path(space, path) != measure_path(
-        space._replace(prices=NO_PRICES), path
+def _crosses_costs(problem: Problem, path: Path) -> bool:
+    space = problem.space
+    return space.cost_field.size > 0 and measure_path(space, path) != measure_path(
+        space._replace(cost_field=UNIFORM_COST), path
     )
 
 
-def _search(method: Method, request: Request, task: Task, direct: Path | None) -> None:
+def _search(method: Method, request: Request, problem: Problem, direct: Path | None) -> None:
     began = asked = perf_counter()
     if method.guide is not None:
-        task.region = Region(
-            method.guide.propose(task.query._replace(is_over=request.is_over)),
-            task.query,
-            method.use_headings,
-        )
-        if not task.explore:
-            task.space, direct = task.space._replace(fence=task.region.fence), None
-            task.region.confines = True
+        proposal = method.guide.propose(problem.query._replace(is_over=request.is_over))
+        problem.region = region_of(proposal, problem.query, method.use_headings)
+        if not problem.explore:
+            problem.space, direct = problem.space._replace(constraint=problem.region.constraint), None
+            problem.region.confines = True
         began = perf_counter()
     # The previous route comes first, so that it is in hand if the clock ends the search.
     kept = None
-    if (
-        request.previous is not None
-        and (rejoined := rejoin(task.space, request.previous, task.query)) is not None
-    ):
-        kept = replace(task)
+    if request.previous and (rejoined := request.previous.rejoin(problem.space, problem.query)) is not None:
+        kept = replace(problem)
         _run(request, kept, kept.offer(rejoined))
-    _run(request, task, with_proofs(task, method.search(task)))
+    search = method.search(problem)
+    _run(request, problem, _with_proofs(problem, search) if may_be_boxed_in(problem.query) else search)
     if direct is not None:
-        task.consider(direct)
-    if kept is not None and not _replaces(task, kept):
-        task.path, task.exact, task.cost, task.length = kept.path, True, kept.cost, kept.length
-    request.vertices += task.vertices
+        problem.consider(direct)
+    if kept is not None and not _replaces(problem, kept):
+        problem.path, problem.exact, problem.cost, problem.length = kept.path, True, kept.cost, kept.length
     request.guide_seconds += began - asked
     request.search_seconds += perf_counter() - began
 
 
-def _replaces(task: Task, kept: Task) -> bool:
-    meets_target = task.satisfied and not kept.satisfied
-    return task.exact and (meets_target or task.cost < CLEARLY_BETTER * kept.cost)
+def _with_proofs(problem: Problem, search: Steps) -> Steps:
+    """Run a search and, while it has no path, the proofs in turn with it. A proof ends both."""
+    with closing(search):
+        yield from islice(search, HEAD_START)
+        if problem.path is None:
+            for proof in reachability_proofs(problem.query, problem.goal):
+                if proof is not None:
+                    problem.proof = proof
+                    return
+                yield
+                yield from islice(search, 1)
+                if problem.path is not None:
+                    break
+        yield from search
 
 
-def _run(request: Request, task: Task, steps: Steps) -> None:
+def _replaces(problem: Problem, kept: Problem) -> bool:
+    meets_target = problem.satisfied and not kept.satisfied
+    return problem.exact and (meets_target or problem.cost < CLEARLY_BETTER * kept.cost)
+
+
+def _run(request: Request, problem: Problem, steps: Steps) -> None:
     for _ in steps:
-        if (task.target_length is not None and task.satisfied and task.exact) or request.is_over(
-            task.vertices
-        ):
+        meets_target = problem.target_length is not None and problem.satisfied and problem.exact
+        if meets_target or request.is_over():
             break
+    steps.close()

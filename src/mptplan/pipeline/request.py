@@ -8,13 +8,14 @@ from time import perf_counter
 
 import numpy as np
 
-from mptplan._runtime.rng import Dice
+from mptplan._runtime.rng import Rng
 from mptplan.errors import InputError
-from mptplan.geometry.segments import Path
+from mptplan.pipeline.reuse import EarlierPath
+from mptplan.planners.tally import Tally
 
 Coordinates = Sequence[float] | np.ndarray
 
-# Seconds past the deadline in which short work that finishes a trip is still begun.
+# Seconds past the deadline in which short work that finishes a tour is still begun.
 GRACE = 0.01
 # Adding a turn to a larger yaw would lose digits that a path's joints need.
 LARGEST_YAW = 1000.0
@@ -23,17 +24,15 @@ LARGEST_YAW = 1000.0
 @dataclass(slots=True)
 class Request:
     deadline: float
-    most_vertices: float
     cancel: threading.Event | None
-    dice: Dice
-    tolerance: float
-    yaw_tolerance: float
-    target_length: float | None
-    previous: Path | None
-    escape: float
-    corner_radius: float
+    tally: Tally
+    rng: Rng
+    target_length: float | None = None
+    previous: EarlierPath | None = None
+    escape: float = 0.0
+    corner_radius: float = 0.0
+
     # Summed over the legs.
-    vertices: int = 0
     guide_seconds: float = 0.0
     search_seconds: float = 0.0
 
@@ -44,12 +43,8 @@ class Request:
     def is_overdue(self) -> bool:
         return perf_counter() > self.deadline + GRACE or self.cancelled
 
-    def is_over(self, new_vertices: int = 0) -> bool:
-        return (
-            self.vertices + new_vertices > self.most_vertices
-            or perf_counter() > self.deadline
-            or self.cancelled
-        )
+    def is_over(self) -> bool:
+        return perf_counter() > self.deadline or self.cancelled
 
 
 def read_pose(name: str, pose: Coordinates, needs_yaw: bool = False) -> tuple[float, ...]:

@@ -14,28 +14,41 @@ from mptplan.geometry.segments import DISTANCE, TURN, YAW, Path, Pose, end_of, w
 from mptplan.space.motion import DIFFERENTIAL, DUBINS, Motion
 from mptplan.space.state_space import Space, path_through
 
-HALVINGS = 7
+RADIUS_HALVINGS = 7
 # A curve that is longer than this, against its line, has a loop in it.
-LONGEST = 1.25
+LONGEST_BOW = 1.25
 # A sharper corner is a turn round, which is left to be made on the spot.
 SHARPEST = 2.4
 
 
-def round_corners(space: Space, path: Path, radius: float, is_over: Callable[[], bool]) -> Path:
-    """Return a path whose corners are arcs of up to `radius`, wherever such arcs are free and time allows."""
-    path = merge_segments(path)
-    lines = np.flatnonzero((path[:, DISTANCE] > 0) & (path[:, TURN] == 0)).tolist()
-    parts, done, before = [], 0, 0.0
+def round_corners(
+    space: Space, legs: list[Path], sharp: list[bool], radius: float, is_over: Callable[[], bool]
+) -> list[Path]:
+    """Return legs whose corners are arcs of up to `radius`, wherever such arcs are free and time allows.
+
+    The corner at the end of a leg is rounded too, unless that leg is `sharp`.
+    """
+    merged = [merge_segments(leg) for leg in legs]
+    path, owners = np.vstack(merged), np.repeat(np.arange(len(legs)), [len(leg) for leg in merged])
+    # What takes the place of each segment.
+    parts = [path[row : row + 1] for row in range(len(path))]
+    lines, before = np.flatnonzero((path[:, DISTANCE] > 0) & (path[:, TURN] == 0)).tolist(), 0.0
     for line, following in itertools.zip_longest(lines, lines[1:]):
         is_last = following is None or is_over()
-        after = 0.0 if is_last else _bend(path, line, following) / 2
+        after = (
+            0.0
+            if is_last or any(sharp[owners[line] : owners[following]])
+            else _bend(path, line, following) / 2
+        )
         if before or after:
-            parts += [path[done:line], _bowed(space, path[line : line + 1], before, after, radius)]
-            done = following if after else line + 1
+            parts[line] = _bowed(space, parts[line], before, after, radius)
+        for turn in range(line + 1, following if after else 0):
+            parts[turn] = path[:0]
         if is_last:
             break
         before = after
-    return np.vstack([*parts, path[done:]])
+    firsts = np.searchsorted(owners, np.arange(len(legs) + 1)).tolist()
+    return [np.vstack([path[:0], *parts[first:stop]]) for first, stop in itertools.pairwise(firsts)]
 
 
 def _bend(path: Path, line: int, following: int) -> float:
@@ -50,11 +63,11 @@ def _bowed(space: Space, line: Path, before: float, after: float, radius: float)
     """Return a line as the roundest free curve between turned ends, or else as it is."""
     (x, y, yaw), end = line[0, :DISTANCE].tolist(), end_of(line)
     ends: list[Pose] = [(x, y, yaw - before), (end[0], end[1], yaw + after)]
-    for halving in range(HALVINGS):
+    for halving in range(RADIUS_HALVINGS):
         curve = path_through(
             space._replace(motion=Motion(DUBINS, radius / 2**halving, 0.0, 0.0)), np.array(ends)
         )
-        if curve is not None and curve[:, DISTANCE].sum() <= LONGEST * line[0, DISTANCE]:
+        if curve is not None and curve[:, DISTANCE].sum() <= LONGEST_BOW * line[0, DISTANCE]:
             return curve
     if space.motion.kind != DIFFERENTIAL:
         return line

@@ -7,7 +7,7 @@ from mptplan.scene.tiles import Indices, Pieces, piece_at
 from mptplan.space.collision.disc import Obstacles, line_is_free
 
 # How many cells away to look for a free centre. Only the tip of a sharp wedge is farther from one.
-REACH = 4
+ENTRY_RANGE = 4
 
 Point = tuple[float, float]
 # A piece, and the centre of one of its cells. The piece is -1 where there is none.
@@ -21,7 +21,7 @@ def _entry(
     """Return a near free centre in sight of the point, in the wanted component if that is not -1."""
     x, y = point
     col, row = math.floor(x), math.floor(y)
-    for ring in range(REACH + 1):
+    for ring in range(ENTRY_RANGE + 1):
         for up in range(-ring, ring + 1):
             for across in range(-ring, ring + 1, 1 if abs(up) == ring else 2 * ring):
                 piece = piece_at(pieces, col + across, row + up)

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.geometry.segments import DISTANCE, TURN, Path
-from mptplan.space.motion import STEERING_LIMIT
+
+# In radians. A car whose wheelbase is not given has the one that makes this its full lock.
+STEERING_LIMIT = 0.5
 
 
 def usual_wheelbase(turning_radius: float) -> float:

@@ -1,19 +1,10 @@
-"""The motion models: the cheapest way between two poses on an open plane, and what a segment costs."""
+"""A robot's motion model and its penalties, as the kernels see them."""
 
-import math
 from typing import NamedTuple
 
-from mptplan._runtime.jit import large_routine, routine
-from mptplan.geometry.dubins import dubins_curve, dubins_to_point
-from mptplan.geometry.reeds_shepp import reeds_shepp_curve, reeds_shepp_to_point
-from mptplan.geometry.segments import Curve, Path, Pose, advance, append_segment, wrap_angle
 from mptplan.robot import MOTIONS, Robot
 
 HOLONOMIC, DIFFERENTIAL, DUBINS, REEDS_SHEPP = range(len(MOTIONS))
-# No edge has more segments than this.
-EDGE_SEGMENTS = 5
-# In radians. A car whose wheelbase is not given has the one that makes this its full lock.
-STEERING_LIMIT = 0.5
 
 
 class Motion(NamedTuple):
@@ -26,66 +17,13 @@ class Motion(NamedTuple):
     cusp_penalty: float
 
 
-SLIDING = Motion(HOLONOMIC, 0.0, 0.0, 0.0)
+STRAIGHT_LINES = Motion(HOLONOMIC, 0.0, 0.0, 0.0)
 
 
 def motion_in_cells(robot: Robot, resolution: float) -> Motion:
     if robot.motion == "holonomic":
-        return SLIDING
+        return STRAIGHT_LINES
     turning = (robot.turning_radius or robot.turn_penalty) / resolution
     return Motion(
         MOTIONS.index(robot.motion), turning, robot.reverse_penalty, robot.cusp_penalty / resolution
     )
-
-
-@routine
-def segment_cost(motion: Motion, distance: float, turn: float) -> float:
-    cost = distance if distance >= 0.0 else -distance * (1.0 + motion.reverse_penalty)
-    return cost + motion.turning * abs(turn) if motion.kind == DIFFERENTIAL else cost
-
-
-@large_routine
-def append_edge(motion: Motion, start: Pose, goal: Pose, path: Path, count: int) -> int:
-    """Write the cheapest edge after the first `count` segments. A goal yaw of NaN means any heading."""
-    dx, dy = goal[0] - start[0], goal[1] - start[1]
-    if motion.kind == HOLONOMIC:
-        return append_segment(path, count, (start[0], start[1], math.atan2(dy, dx)), math.hypot(dx, dy), 0.0)
-    if motion.kind == DIFFERENTIAL:
-        scale, (distances, turns) = 1.0, _turn_drive_turn(motion, start[2], dx, dy, goal[2])
-    else:
-        scale, (distances, turns) = motion.turning, _car_curve(motion, start[2], dx, dy, goal[2])
-    for index in range(EDGE_SEGMENTS):
-        distance, turn = scale * distances[index], turns[index]
-        if distance != 0.0 or turn != 0.0:
-            count = append_segment(path, count, start, distance, turn)
-            start = advance(start, distance, turn)
-    return count
-
-
-@routine
-def _car_curve(motion: Motion, yaw: float, dx: float, dy: float, goal_yaw: float) -> Curve:
-    cos, sin = math.cos(yaw) / motion.turning, math.sin(yaw) / motion.turning
-    x, y, turn = cos * dx + sin * dy, cos * dy - sin * dx, wrap_angle(goal_yaw - yaw)
-    cusp_penalty = motion.cusp_penalty / motion.turning
-    if math.isnan(goal_yaw):
-        if motion.kind == DUBINS:
-            return dubins_to_point(x, y)
-        return reeds_shepp_to_point(x, y, motion.reverse_penalty, cusp_penalty)
-    if motion.kind == DUBINS:
-        return dubins_curve(x, y, turn)
-    return reeds_shepp_curve(x, y, turn, motion.reverse_penalty, cusp_penalty)
-
-
-@routine
-def _turn_drive_turn(motion: Motion, yaw: float, dx: float, dy: float, goal_yaw: float) -> Curve:
-    length = math.hypot(dx, dy)
-    # Rounding alone must not give a direction to drive in.
-    length, bearing = (length, math.atan2(dy, dx)) if length > 1e-10 else (0.0, yaw)
-    best, curve = math.inf, ((0.0, 0.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0, 0.0))
-    for distance, heading in ((length, bearing), (-length, bearing + math.pi)):
-        first = wrap_angle(heading - yaw)
-        last = 0.0 if math.isnan(goal_yaw) else wrap_angle(goal_yaw - heading)
-        cost = segment_cost(motion, distance, abs(first) + abs(last))
-        if cost < best:
-            best, curve = cost, ((0.0, distance, 0.0, 0.0, 0.0), (first, 0.0, last, 0.0, 0.0))
-    return curve

@@ -1,4 +1,4 @@
-"""A fence confines the robot's origin to a set of square anchors."""
+"""A region constraint confines the robot's origin to a set of square anchors."""
 
 import math
 from typing import NamedTuple
@@ -10,43 +10,45 @@ from mptplan.geometry.segments import Pose, advance
 from mptplan.space.collision.capsule import BitGrid, capsule_is_clear, pack_cells
 
 # Paths keep this many cells inside, so that rounding cannot put a pose in the next anchor.
-MARGIN = 1e-6
-# How far a chord may stray from its arc, in cells.
-STRAY = 0.02
+REGION_MARGIN = 1e-6
+# The greatest distance between an arc and the chords that stand for it, in cells.
+MAX_SAGITTA = 0.02
 
 
-class Fence(NamedTuple):
+class RegionConstraint(NamedTuple):
     outside: BitGrid
-    # Cells along an anchor's side, or 0 for no fence, and the first cell of anchor (0, 0).
+    # Cells along an anchor's side, or 0 for no constraint, and the first cell of anchor (0, 0).
     patch: int
     row: int
     col: int
 
 
-NO_FENCE = Fence(pack_cells(np.zeros((1, 1), np.bool_)), 0, 0, 0)
+UNCONSTRAINED = RegionConstraint(pack_cells(np.zeros((1, 1), np.bool_)), 0, 0, 0)
 
 
 @routine
-def line_is_inside(fence: Fence, ax: float, ay: float, bx: float, by: float, stray: float) -> bool:
-    if fence.patch == 0:
+def line_is_inside(
+    constraint: RegionConstraint, ax: float, ay: float, bx: float, by: float, sagitta: float
+) -> bool:
+    if constraint.patch == 0:
         return True
-    scale = 1.0 / fence.patch
-    ax, bx, ay, by = ax - fence.col, bx - fence.col, ay - fence.row, by - fence.row
+    scale = 1.0 / constraint.patch
+    ax, bx, ay, by = ax - constraint.col, bx - constraint.col, ay - constraint.row, by - constraint.row
     return capsule_is_clear(
-        fence.outside, ax * scale, ay * scale, bx * scale, by * scale, (stray + MARGIN) * scale
+        constraint.outside, ax * scale, ay * scale, bx * scale, by * scale, (sagitta + REGION_MARGIN) * scale
     )
 
 
 @routine
-def segment_is_inside(fence: Fence, start: Pose, distance: float, turn: float) -> bool:
-    if fence.patch == 0:
+def segment_is_inside(constraint: RegionConstraint, start: Pose, distance: float, turn: float) -> bool:
+    if constraint.patch == 0:
         return True
-    bulge = abs(distance * turn) / 8.0
-    chords = 1 + int(math.sqrt(bulge / STRAY))
+    arc_sagitta = abs(distance * turn) / 8.0
+    chords = 1 + int(math.sqrt(arc_sagitta / MAX_SAGITTA))
     before = start
     for chord in range(1, chords + 1):
         after = advance(start, distance * chord / chords, turn * chord / chords)
-        if not line_is_inside(fence, before[0], before[1], after[0], after[1], bulge / chords**2):
+        if not line_is_inside(constraint, before[0], before[1], after[0], after[1], arc_sagitta / chords**2):
             return False
         before = after
     return True

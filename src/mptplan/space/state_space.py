@@ -1,4 +1,4 @@
-"""The space that planners search. Every planner, and the tightening, prices motion here."""
+"""The state space that planners search: which motions are allowed, and the edges between poses."""
 
 import math
 from typing import NamedTuple
@@ -11,32 +11,38 @@ from mptplan.geometry.segments import COLUMNS, DISTANCE, TURN, Path, Pose, start
 from mptplan.space.collision.disc import Obstacles, line_is_free
 from mptplan.space.collision.shape import Shape, grown, is_point
 from mptplan.space.collision.sweep import pose_is_free, segment_is_free
-from mptplan.space.cost_field import Prices, segment_rate
-from mptplan.space.motion import EDGE_SEGMENTS, Motion, append_edge, segment_cost
-from mptplan.space.region_constraint import Fence, line_is_inside, segment_is_inside
+from mptplan.space.cost import NO_GEARS, Gears, first_gear, stretch_cost
+from mptplan.space.cost_field import CostField
+from mptplan.space.motion import Motion
+from mptplan.space.region_constraint import RegionConstraint, line_is_inside, segment_is_inside
+from mptplan.space.steering import EDGE_SEGMENTS, append_edge
+
+# An edge's cost, and the gears in which it begins and ends.
+Edge = tuple[float, float, float]
+BLOCKED_EDGE = (math.inf, 0.0, 0.0)
 
 
 class Space(NamedTuple):
     obstacles: Obstacles
     shape: Shape
     motion: Motion
-    fence: Fence
-    prices: Prices
+    constraint: RegionConstraint
+    cost_field: CostField
 
 
 @routine
 def can_drive(space: Space, start: Pose, distance: float, turn: float) -> bool:
     """Whether a segment from a free pose is allowed."""
-    return segment_is_inside(space.fence, start, distance, turn) and segment_is_free(
+    return segment_is_inside(space.constraint, start, distance, turn) and segment_is_free(
         space.obstacles, space.shape, start, distance, turn
     )
 
 
 @routine
-def core_can_slide(space: Space, ax: float, ay: float, bx: float, by: float) -> bool:
-    """Whether the largest disc inside the robot can move along a line."""
-    return line_is_free(space.obstacles, ax, ay, bx, by, space.shape.core_radius) and line_is_inside(
-        space.fence, ax, ay, bx, by, 0.0
+def line_of_sight(space: Space, ax: float, ay: float, bx: float, by: float) -> bool:
+    """Whether the robot's inscribed circle can move along a line."""
+    return line_is_free(space.obstacles, ax, ay, bx, by, space.shape.inradius) and line_is_inside(
+        space.constraint, ax, ay, bx, by, 0.0
     )
 
 
@@ -48,35 +54,19 @@ def can_follow(space: Space, path: Path, first: int, stop: int) -> bool:
     return True
 
 
-@routine
-def driving_cost(space: Space, start: Pose, distance: float, turn: float) -> float:
-    return segment_cost(space.motion, distance, turn) * segment_rate(space.prices, start, distance, turn)
-
-
-@routine
-def stretch_cost(space: Space, path: Path, first: int, stop: int, before: float, after: float) -> float:
-    """Price some segments, given the signed distances of those before and after them, or zeros."""
-    cost = 0.0
-    for index in range(first, stop):
-        distance = path[index, DISTANCE]
-        cost += driving_cost(space, start_of(path, index), distance, path[index, TURN])
-        if distance != 0.0:
-            cost += space.motion.cusp_penalty * (distance * before < 0.0)
-            before = distance
-    return cost + space.motion.cusp_penalty * (after * before < 0.0)
-
-
 @large_routine
-def edge_cost(space: Space, start: Pose, goal: Pose, limit: float, edge: Path) -> float:
-    """Return the directed cost of an edge from a free pose, or infinity if it is blocked.
+def check_edge(space: Space, start: Pose, goal: Pose, gears: Gears, limit: float, segments: Path) -> Edge:
+    """Return the directed edge from a free pose. Its cost includes the cusps at both of its ends.
 
-    An edge that costs `limit` or more is not worth checking, and counts as blocked. `edge` is scratch.
+    An edge that costs `limit` or more is not worth checking, and counts as blocked. `segments` is scratch.
     """
     if (goal[0] - start[0]) ** 2 + (goal[1] - start[1]) ** 2 >= limit * abs(limit):
-        return math.inf
-    count = append_edge(space.motion, start, goal, edge, 0)
-    cost = stretch_cost(space, edge, 0, count, 0.0, 0.0)
-    return cost if cost < limit and can_follow(space, edge, 0, count) else math.inf
+        return BLOCKED_EDGE
+    count = append_edge(space.motion, start, goal, segments, 0)
+    cost = stretch_cost(space.motion, space.cost_field, segments, 0, count, gears)
+    if cost < limit and can_follow(space, segments, 0, count):
+        return cost, first_gear(segments, 0, count, 1), first_gear(segments, count - 1, -1, -1)
+    return BLOCKED_EDGE
 
 
 @brief_kernel
@@ -92,10 +82,10 @@ def join_poses(space: Space, poses: Path, path: Path) -> int:
 def join_directly(space: Space, start: Pose, goal: Pose, edge: Path) -> int:
     """Write the one edge from start to goal. Return its segment count, or -1 if it is blocked.
 
-    A point is a hairline wide, so a line that only touches obstacles is tried a little to either side.
+    A point has a radius of epsilon, so a line that only touches obstacles is tried a little to either side.
     """
     dx, dy = goal[0] - start[0], goal[1] - start[1]
-    nudge = 2.0 * (space.shape.radius + space.shape.hairline) / max(math.hypot(dx, dy), 1e-3)
+    nudge = 2.0 * (space.shape.radius + space.shape.epsilon) / max(math.hypot(dx, dy), 1e-3)
     for attempt in range(3 if is_point(space.shape) else 1):
         shift = (0.0, nudge, -nudge)[attempt]
         first = start[0] - shift * dy, start[1] + shift * dx, start[2]
@@ -113,13 +103,13 @@ def measure_path(space: Space, path: Path) -> tuple[float, float]:
     length = 0.0
     for index in range(len(path)):
         length += abs(path[index, DISTANCE])
-    return stretch_cost(space, path, 0, len(path), 0.0, 0.0), length
+    return stretch_cost(space.motion, space.cost_field, path, 0, len(path), NO_GEARS), length
 
 
 @kernel
-def path_is_inside(fence: Fence, path: Path) -> bool:
+def path_is_inside(constraint: RegionConstraint, path: Path) -> bool:
     for index in range(len(path)):
-        if not segment_is_inside(fence, start_of(path, index), path[index, DISTANCE], path[index, TURN]):
+        if not segment_is_inside(constraint, start_of(path, index), path[index, DISTANCE], path[index, TURN]):
             return False
     return True
 

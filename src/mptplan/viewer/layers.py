@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from mptplan.maps import Map
-from mptplan.planners.region import THRESHOLD
+from mptplan.planners.region import REGION_THRESHOLD
 from mptplan.plot import elements
 from mptplan.plot.elements import COLOURS, Window
 from mptplan.result import Result
@@ -37,7 +37,7 @@ def result_layers(world: Map, window: Window, robot: Robot, result: Result) -> d
         image = Image.new("RGBA", window.size, COLOURS["probability"])
         image.putalpha(Image.fromarray((shares * 255).astype(np.uint8)))
         probability = _placed_image(world, window, image)
-        corners = _edges(shares >= THRESHOLD) * window.stride + (window.cols.start, window.rows.start)
+        corners = _edges(shares >= REGION_THRESHOLD) * window.stride + (window.cols.start, window.rows.start)
         region = world.to_world(corners).reshape(-1, 4)
     arrays = {
         "region": region,

@@ -35,5 +35,5 @@ def plan_within(
     elif result.status == Status.CANCELLED:
         # Cancelling drops any path, so the same search is run again as far as its last vertex.
         began = time.thread_time()
-        result = planner.plan(start, goal, max_vertices=result.vertices - 1, **options)
+        result = planner.plan(start, goal, max_vertices=result.vertices, **options)
     return result, time.thread_time() - began

@@ -15,7 +15,7 @@ from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.scenarios import Case, Scenario
 from mptplan.bench.trials import Trial, pose_columns
 from mptplan.pipeline.algorithms import guide_for
-from mptplan.planners.region import THRESHOLD
+from mptplan.planners.region import REGION_THRESHOLD
 
 # Metres, as in the paper, and radians. Only SST, which cannot end on a pose, has need of the second.
 TOLERANCE, YAW_TOLERANCE = 0.1, 0.2
@@ -37,7 +37,9 @@ class _TimedGuide:
         proposal = self.guide.propose(query)
         self.seconds = time.thread_time() - began
         if self._even:
-            return proposal._replace(probability=(proposal.probability >= THRESHOLD).astype(np.float32))
+            return proposal._replace(
+                probability=(proposal.probability >= REGION_THRESHOLD).astype(np.float32)
+            )
         return proposal
 
 

@@ -1,42 +1,47 @@
-"""When a sampling planner stops, and when it doubts its guide. Both go by draws, so that runs repeat."""
+"""When a sampling planner stops, and when it gives up on its guide. Both go by draws, so that runs repeat."""
 
-from mptplan.planners.region import THRESHOLD
+from mptplan.planners.problem import Problem
+from mptplan.planners.region import REGION_THRESHOLD
 from mptplan.planners.sampling.sampler import EXPLORING, Sampler, new_sampler
-from mptplan.planners.task import Task
 
 # Without a path after this many draws, half of the draws ignore the region.
-DOUBT = 20_000
+TRUSTED_DRAWS = 20_000
 
 
-class Effort:
+class Termination:
     """A search with a path ends once it has doubled, and made `patience` more draws, since its last gain.
 
-    A gain is a path that is cheaper by the share `worthwhile`.
+    A gain is a path that is cheaper by the share `worthwhile`. Any search ends at the call's vertex ceiling.
     """
 
-    def __init__(self, task: Task, patience: int, worthwhile: float) -> None:
-        self._sampler, self.draws = new_sampler(task), 0
-        self._task, self._patience, self._earlier_vertices = task, patience, task.vertices
-        self._last_gain, self._cost_at_gain, self._worthwhile = 0, task.cost, worthwhile
-        fence = None if task.explore else task.region
-        self._is_hopeless = fence is not None and fence.joining_threshold(task.query) < THRESHOLD
+    def __init__(self, problem: Problem, patience: int, worthwhile: float) -> None:
+        self._sampler, self.draws = new_sampler(problem), 0
+        self._problem, self._patience, self._earlier_vertices = problem, patience, problem.tally.vertices
+        self._last_gain, self._cost_at_gain, self._worthwhile = 0, problem.cost, worthwhile
+        # The most vertices that this search may hold.
+        self.ceiling = problem.tally.room
+        confined = None if problem.explore else problem.region
+        self._is_hopeless = (
+            confined is not None and confined.joining_threshold(problem.query) < REGION_THRESHOLD
+        )
 
     @property
     def sampler(self) -> Sampler:
-        """The spine shortens a path sooner, but it is too thin to find the first one by."""
-        if self._task.path is None:
-            return self._sampler._replace(spine=len(self._sampler.anchors))
+        """The likeliest corridor shortens a path sooner, but it is too thin to find the first one by."""
+        if self._problem.path is None:
+            return self._sampler._replace(corridor=len(self._sampler.anchors))
         return self._sampler
 
-    def is_spent(self) -> bool:
+    def is_met(self) -> bool:
         """Ask before each batch, once the paths of the last have been offered."""
-        task = self._task
-        if task.cost < (1 - self._worthwhile) * self._cost_at_gain:
-            self._last_gain, self._cost_at_gain = self.draws, task.cost
-        return self._is_hopeless or (task.satisfied and self.draws > 2 * self._last_gain + self._patience)
+        problem = self._problem
+        if problem.cost < (1 - self._worthwhile) * self._cost_at_gain:
+            self._last_gain, self._cost_at_gain = self.draws, problem.cost
+        has_settled = problem.satisfied and self.draws > 2 * self._last_gain + self._patience
+        return self._is_hopeless or has_settled or problem.tally.room <= 0
 
     def count(self, draws: int, vertices: int) -> None:
-        task = self._task
-        self.draws, task.vertices = self.draws + draws, self._earlier_vertices + vertices
-        if self.draws > DOUBT and task.path is None and self._sampler.anywhere == EXPLORING:
-            self._sampler = new_sampler(task, exploring=0.5)
+        problem = self._problem
+        self.draws, problem.tally.vertices = self.draws + draws, self._earlier_vertices + vertices
+        if self.draws > TRUSTED_DRAWS and problem.path is None and self._sampler.anywhere == EXPLORING:
+            self._sampler = new_sampler(problem, exploring=0.5)

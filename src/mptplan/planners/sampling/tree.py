@@ -10,9 +10,13 @@ from mptplan._runtime.heap import Heap, least_priority, pop, push
 from mptplan._runtime.jit import hot_kernel, routine
 from mptplan.geometry.segments import Pose, start_of
 from mptplan.scene.tiles import Indices
+from mptplan.space.cost import cusp_cost, shift
 from mptplan.space.motion import DUBINS, Motion
+from mptplan.space.state_space import Edge
 
 PARENT, FIRST_CHILD, NEXT_SIBLING, LOW, HIGH = range(5)
+LEAVING, ARRIVING = range(2)
+
 Key = tuple[float, float, float, float]
 
 
@@ -20,7 +24,9 @@ class Tree(NamedTuple):
     size: NDArray[np.int64]
     poses: NDArray[np.float64]
     costs: NDArray[np.float64]
-    # Per vertex: its family in the search tree, and its two branches in the k-d tree. -1 is none.
+    # Per vertex: the gears in which the edge from its parent begins and ends.
+    gears: NDArray[np.float32]
+    # Per vertex: its parent, first child and next sibling, and its two branches in the k-d tree. -1 is none.
     links: Indices
     # Per vertex: its position, then its heading's cosine and sine times a length.
     keys: NDArray[np.float64]
@@ -33,6 +39,7 @@ def new_tree(capacity: int) -> Tree:
         size=np.zeros(1, np.int64),
         poses=np.empty((capacity, 3)),
         costs=np.empty(capacity),
+        gears=np.empty((capacity, 2), np.float32),
         links=np.empty((capacity, 5), np.int32),
         keys=np.empty((capacity, 4)),
         stack=np.empty((capacity + 2, 3)),
@@ -72,7 +79,7 @@ def least_cost(motion: Motion, start: Key, goal: Key) -> float:
     dx, dy = goal[0] - start[0], goal[1] - start[1]
     least = math.sqrt(dx * dx + dy * dy)
     if motion.kind == DUBINS and least > 0.0:
-        # Starting or ending at an angle to the line adds angle - sin(angle) radii: over its chord cubed / 6.
+        # The chord bound, which docs/architecture.md derives.
         scale = 2.0 / (least * motion.turning)
         first = max(2.0 - scale * (dx * start[2] + dy * start[3]), 0.0)
         last = max(2.0 - scale * (dx * goal[2] + dy * goal[3]), 0.0)
@@ -81,16 +88,15 @@ def least_cost(motion: Motion, start: Key, goal: Key) -> float:
 
 
 @routine
-def add_vertex(tree: Tree, pose: Pose, turning: float, parent: int, cost: float) -> int:
+def add_vertex(tree: Tree, pose: Pose, turning: float, cost: float) -> int:
+    """Add a vertex without a parent. `rewire` gives it one."""
     vertex, key = tree.size[0], key_of(pose, turning)
     tree.size[0] += 1
     for column in range(5):
         tree.links[vertex, column] = -1
     tree.poses[vertex, 0], tree.poses[vertex, 1], tree.poses[vertex, 2] = pose
     tree.keys[vertex, 0], tree.keys[vertex, 1], tree.keys[vertex, 2], tree.keys[vertex, 3] = key
-    tree.costs[vertex] = cost
-    if parent >= 0:
-        _adopt(tree, parent, vertex)
+    tree.costs[vertex], tree.gears[vertex, LEAVING], tree.gears[vertex, ARRIVING] = cost, 0.0, 0.0
     node, axis = 0, 0
     while node != vertex:
         side = LOW if key[axis] < tree.keys[node, axis] else HIGH
@@ -106,33 +112,68 @@ def _next_axis(axis: int, turning: float) -> int:
 
 
 @routine
-def _adopt(tree: Tree, parent: int, vertex: int) -> None:
+def _attach(tree: Tree, parent: int, vertex: int) -> None:
     tree.links[vertex, PARENT], tree.links[vertex, NEXT_SIBLING] = parent, tree.links[parent, FIRST_CHILD]
     tree.links[parent, FIRST_CHILD] = vertex
 
 
 @routine
-def rewire(tree: Tree, vertex: int, parent: int, cost: float) -> None:
-    """Give a vertex a new parent and cost, and pass the saving on to all its descendants, if it has any."""
+def gear_at(tree: Tree, vertex: int) -> float:
+    return float(tree.gears[vertex, ARRIVING])
+
+
+@routine
+def rewire(motion: Motion, tree: Tree, vertex: int, parent: int, edge: Edge) -> bool:
+    """Give a vertex a new parent, and pass the saving on to its descendants.
+
+    Arriving in another gear can put a cusp before a child. If that costs more than is saved, nothing
+    changes and the answer is False.
+    """
+    links, cost = tree.links, tree.costs[parent] + edge[0]
+    saving, gears = tree.costs[vertex] - cost, (gear_at(tree, vertex), shift(gear_at(tree, parent), edge[2]))
+    child = links[vertex, FIRST_CHILD]
+    while child >= 0:
+        if _saving_for(motion, tree, child, saving, gears) < 0.0:
+            return False
+        child = links[child, NEXT_SIBLING]
+    if links[vertex, PARENT] >= 0:
+        _detach(tree, vertex)
+    _attach(tree, parent, vertex)
+    tree.costs[vertex], tree.gears[vertex, LEAVING], tree.gears[vertex, ARRIVING] = cost, edge[1], gears[1]
+    child = links[vertex, FIRST_CHILD]
+    while child >= 0:
+        _lower_costs(tree, child, _saving_for(motion, tree, child, saving, gears))
+        child = links[child, NEXT_SIBLING]
+    return True
+
+
+@routine
+def _saving_for(motion: Motion, tree: Tree, child: int, saving: float, gears: tuple[float, float]) -> float:
+    """Return a child's share of its parent's saving, given the parent's old and new gear."""
+    leaving = float(tree.gears[child, LEAVING])
+    return saving + (cusp_cost(motion, gears[0], leaving) - cusp_cost(motion, gears[1], leaving))
+
+
+@routine
+def _detach(tree: Tree, vertex: int) -> None:
     links = tree.links
-    if links[vertex, PARENT] < 0:
-        tree.costs[vertex] = cost
-        _adopt(tree, parent, vertex)
-        return
     holder, column = links[vertex, PARENT], FIRST_CHILD
     while links[holder, column] != vertex:
         holder, column = links[holder, column], NEXT_SIBLING
     links[holder, column] = links[vertex, NEXT_SIBLING]
-    _adopt(tree, parent, vertex)
-    saving, node = tree.costs[vertex] - cost, vertex
+
+
+@routine
+def _lower_costs(tree: Tree, root: int, saving: float) -> None:
+    links, node = tree.links, root
     while True:
         tree.costs[node] -= saving
         if links[node, FIRST_CHILD] >= 0:
             node = links[node, FIRST_CHILD]
             continue
-        while node != vertex and links[node, NEXT_SIBLING] < 0:
+        while node != root and links[node, NEXT_SIBLING] < 0:
             node = links[node, PARENT]
-        if node == vertex:
+        if node == root:
             return
         node = links[node, NEXT_SIBLING]
 
@@ -147,12 +188,17 @@ def keep_branches(tree: Tree, turning: float, kept: NDArray[np.bool_], numbers: 
     tree.size[0] = 0
     for vertex in range(len(kept)):
         if kept[vertex]:
-            parent = tree.links[vertex, PARENT]
-            numbers[vertex] = add_vertex(tree, start_of(tree.poses, vertex), turning, -1, tree.costs[vertex])
-            tree.links[numbers[vertex], PARENT] = parent
-    # Rewiring leaves parents after their children, so families are joined once all have moved.
+            parent, gears = (
+                tree.links[vertex, PARENT],
+                (tree.gears[vertex, LEAVING], tree.gears[vertex, ARRIVING]),
+            )
+            new = numbers[vertex] = add_vertex(
+                tree, start_of(tree.poses, vertex), turning, tree.costs[vertex]
+            )
+            tree.links[new, PARENT], (tree.gears[new, LEAVING], tree.gears[new, ARRIVING]) = parent, gears
+    # Rewiring leaves parents after their children, so children are attached once all vertices have moved.
     for vertex in range(1, tree.size[0]):
-        _adopt(tree, numbers[tree.links[vertex, PARENT]], vertex)
+        _attach(tree, numbers[tree.links[vertex, PARENT]], vertex)
 
 
 @routine

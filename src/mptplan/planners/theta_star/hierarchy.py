@@ -1,96 +1,127 @@
-"""An any-angle route for the largest disc inside the robot, from coarse to fine."""
+"""An any-angle route for the robot's inscribed circle, from coarse to fine.
+
+Theta* first searches a level of the roadmap that has few tiles between the two ends. Each hop of that route
+whose ends do not see each other is then searched on the finest level, and what is still blocked on single
+cells. So the work depends on the route's shape, and hardly on the size of the map.
+"""
 
 import math
-from collections.abc import Callable, Generator, Sequence
-from functools import partial
+from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mptplan._runtime.jit import hot_kernel, routine
-from mptplan._runtime.scratch import scratch
-from mptplan.planners.search_mask import EVERYWHERE, Focus
+from mptplan.planners.search_mask import EVERYWHERE, SearchMask
+from mptplan.planners.tally import UNLIMITED, Tally
 from mptplan.planners.theta_star.search import (
-    CELL,
+    CELL_WINDOW,
+    CLOSED_COUNT,
+    SEARCHES,
     SOURCE,
     TARGET,
-    WINDOW,
     Graph,
-    Wave,
-    new_wave,
+    Search,
+    expand,
+    is_closed,
     position,
-    spread,
-    start_wave,
-    wave_edges,
+    search_edges,
+    start_search,
 )
-from mptplan.planners.theta_star.search import EXPANDED as WAVE_EXPANDED
 from mptplan.scene.access import Entry, Point
 from mptplan.scene.roadmap import Level, Roadmap
 from mptplan.scene.tiles import TILE, piece_at
 from mptplan.space.collision.clearance import centre_clearance
-from mptplan.space.state_space import Space, core_can_slide
+from mptplan.space.state_space import Space, line_of_sight
 
-# Which graph mends a hop whose ends do not see each other.
-CHOSEN_LEVEL, BASE_LEVEL, CELLS, NOTHING = range(4)
-FOUND, NO_ROUTE, PAUSED, OUT_OF_ROOM = range(4)
-# The places in `Draft.counts`.
-DONE, PENDING, SEARCHING, EXPANDED, SNAGS = range(5)
-# At effort 1, the tiles wanted between start and goal, and the expansions after which a level is too fine.
+Points = NDArray[np.float64]
+
+# At fineness 1: the tiles wanted between start and goal, and the expansions after which a level is too fine.
 TILES_ACROSS = 24
-EXPANSIONS = 4000
-BATCH = 4000
-# The longest stretch that one search of single cells covers.
-LEG = WINDOW - 80
+LEVEL_EXPANSIONS = 4000
+# The expansions between two looks at the clock.
+THETA_BATCH = 4000
+# The longest hop that a search of single cells covers.
+LONGEST_CELL_HOP = CELL_WINDOW - 80
+# The room for new points that a pass starts with.
+SPARE_POINTS = 256
+NO_POINTS = np.empty((0, 2))
+NO_NODES = (-1, -1)
 
 
 class Route(NamedTuple):
     # Cell centres from one entry to the other, each in sight of the next; none if there is no route.
-    points: NDArray[np.float64]
-    expanded: int
-    # How often tiles were too coarse: at a corner in a cramped passage, or a hop that only cells could mend.
-    snags: int
-    # Reads scratch, which the next search overwrites.
-    read_tree: Callable[[], NDArray[np.float64]]
+    points: Points
+    # How often tiles were too coarse: at a corner in a cramped passage, or on a hop that needed single cells.
+    refinements: int
 
 
-class Draft(NamedTuple):
-    """A route in the making.
+class Progress(NamedTuple):
+    """How far a pass over a route's hops has come."""
 
-    Its finished part grows from the front of `points`. The points still to reach are stacked at the back,
-    each with the graph to search if it is out of sight.
-    """
-
-    points: NDArray[np.float64]
-    counts: NDArray[np.int64]
+    hop: int
+    # The points written so far.
+    written: int
+    # Whether the search of the present hop has begun.
+    is_searching: bool
+    searches: int
+    expansions: int
+    cramped_corners: int
 
 
 RouteSearch = Generator[None, None, Route]
 
 
-def _new_points(size: int) -> NDArray[np.float64]:
-    return np.empty((size, 3))
-
-
-def choose_level(roadmap: Roadmap, start: Entry, goal: Entry, effort: int = 1) -> int:
+def choose_level(roadmap: Roadmap, start: Entry, goal: Entry, fineness: int = 1) -> int:
     """Return the coarsest level that has enough tiles between two entries."""
-    tiles = math.hypot(goal[1] - start[1], goal[2] - start[2]) / (TILE * TILES_ACROSS * effort)
+    tiles = math.hypot(goal[1] - start[1], goal[2] - start[2]) / (TILE * TILES_ACROSS * fineness)
     return min(int(math.log2(max(tiles, 1.0))), len(roadmap.levels) - 1)
 
 
 def find_route(
-    space: Space, roadmap: Roadmap, focus: Focus, start: Entry, goal: Entry, effort: int = 1
+    space: Space,
+    roadmap: Roadmap,
+    mask: SearchMask,
+    start: Entry,
+    goal: Entry,
+    tally: Tally,
+    fineness: int = 1,
 ) -> RouteSearch:
-    """Search between two entries. Twice the effort uses tiles of half the size, for a shorter route."""
-    level, stops = choose_level(roadmap, start, goal, effort), [(*start[1:], 0), (*goal[1:], CHOSEN_LEVEL)]
-    while True:
-        # A search that floods a level starts again on the next, unless that is too coarse to be of use.
-        budget = EXPANSIONS * effort**2 if level + 3 < len(roadmap.levels) else math.inf
-        graph = Graph(roadmap.levels[level], roadmap.pieces, focus)
-        nodes = roadmap.ancestor(start[0], level), roadmap.ancestor(goal[0], level)
-        if route := (yield from _search(space, roadmap, graph, nodes, stops, budget)):
-            return route
-        level += 1
+    """Search between two entries. Twice the fineness uses tiles of half the size, for a shorter route."""
+    level, ends = choose_level(roadmap, start, goal, fineness), np.array((start[1:], goal[1:]))
+    with SEARCHES.borrow(len(roadmap.pieces.boards)) as search:
+        while True:
+            # A search that fills a level starts again on the next, unless that is too coarse to be of use.
+            budget = LEVEL_EXPANSIONS * fineness**2 if level + 3 < len(roadmap.levels) else UNLIMITED
+            graph = Graph(roadmap.levels[level], roadmap.pieces, mask)
+            nodes = roadmap.ancestor(start[0], level), roadmap.ancestor(goal[0], level)
+            points, coarse = yield from _pass(space, graph, search, ends, nodes, tally, budget)
+            if tally.trees is not None:
+                tally.trees.append(search_edges(graph.level, search))
+            if len(points) or coarse.expansions < budget:
+                break
+            level += 1
+        refinements = coarse.cramped_corners
+        if level > 0:
+            graph = Graph(roadmap.levels[0], roadmap.pieces, EVERYWHERE)
+            points, fine = yield from _pass(space, graph, search, points, NO_NODES, tally)
+            if not fine.searches:
+                return Route(points, 0)
+            refinements = fine.cramped_corners
+        points, finest = yield from _pass(space, _cells(roadmap), search, points, NO_NODES, tally)
+        return Route(points, refinements + finest.searches)
+
+
+def refine_route(space: Space, roadmap: Roadmap, points: Points, tally: Tally) -> RouteSearch:
+    """Search a route's whole length again on single cells, which show gaps in clutter that tiles hide."""
+    along = np.r_[0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
+    kept = [0]
+    while kept[-1] < len(points) - 1:
+        kept.append(max(int(np.searchsorted(along, along[kept[-1]] + LONGEST_CELL_HOP)) - 1, kept[-1] + 1))
+    with SEARCHES.borrow(len(roadmap.pieces.boards)) as search:
+        points, progress = yield from _pass(space, _cells(roadmap), search, points[kept], NO_NODES, tally)
+    return Route(points, progress.searches)
 
 
 def finish(search: RouteSearch, is_over: Callable[[], bool]) -> Route | None:
@@ -100,125 +131,117 @@ def finish(search: RouteSearch, is_over: Callable[[], bool]) -> Route | None:
             pass
     except StopIteration as end:
         return end.value
+    search.close()
     return None
 
 
-def refine_route(space: Space, roadmap: Roadmap, points: NDArray[np.float64]) -> RouteSearch:
-    """Search a route's whole length again on single cells, which see what clutter hides from tiles."""
-    along = np.r_[0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
-    stops = [0]
-    while stops[-1] < len(points) - 1:
-        stops.append(max(int(np.searchsorted(along, along[stops[-1]] + LEG)) - 1, stops[-1] + 1))
-    graph = Graph(roadmap.levels[0], roadmap.pieces, EVERYWHERE)
-    route = yield from _search(
-        space, roadmap, graph, (0, 0), [(*points[stop], CELLS) for stop in stops], math.inf
-    )
-    assert route is not None, "only a budget ends a search early"
-    return route
+def _cells(roadmap: Roadmap) -> Graph:
+    return Graph(Level(1, *roadmap.levels[0][1:]), roadmap.pieces, EVERYWHERE)
 
 
-def _search(
+def _pass(
     space: Space,
-    roadmap: Roadmap,
     graph: Graph,
+    search: Search,
+    points: Points,
     nodes: tuple[int, int],
-    stops: Sequence[tuple[float, ...]],
-    budget: float,
-) -> Generator[None, None, Route | None]:
-    base, room = roadmap.levels[0], 4096 + len(stops)
-    waves = scratch(new_wave, len(base.areas)), scratch(new_wave, len(base.areas), slot=1)
+    tally: Tally,
+    budget: int = UNLIMITED,
+) -> Generator[None, None, tuple[Points, Progress]]:
+    """Return a route with its blocked hops searched on a graph, or no points if a search fails."""
+    progress = Progress(0, 1, False, 0, 0, 0)
+    if not len(points):
+        return points, progress
+    repaired = np.empty((len(points) + SPARE_POINTS, 2))
     while True:
-        points = scratch(_new_points, room)
-        points[0], points[1 - len(stops) :] = stops[0], stops[1:]
-        draft = Draft(points, np.array((1, len(points) + 1 - len(stops), 0, 0, 0)))
-        while (state := _advance(space, graph, base, waves, nodes, draft)) == PAUSED:
-            if draft.counts[DONE] == 1 and draft.counts[EXPANDED] >= budget:
-                return None
-            yield
-        if state != OUT_OF_ROOM:
-            done, _, _, expanded, snags = draft.counts.tolist()
-            found = points[: done if state == FOUND else 0, :2].copy()
-            return Route(found, expanded, snags, partial(wave_edges, graph.level, waves[0]))
-        room = 4 * len(points)
+        before, batch = progress.expansions, min(THETA_BATCH, tally.room, budget - progress.expansions)
+        progress = _search_hops(space, graph, search, points, nodes, repaired, progress, batch)
+        tally.vertices += progress.expansions - before
+        if progress.hop == len(points) - 1:
+            return repaired[: progress.written], progress
+        if is_closed(search, search.state[TARGET]):
+            # The hop's search has arrived, but its points need more room.
+            repaired = np.resize(repaired, (4 * len(repaired), 2))
+        elif not (search.open_list[0] and tally.room and progress.expansions < budget):
+            return NO_POINTS, progress
+        yield
 
 
 @hot_kernel
-def _advance(
-    space: Space, chosen: Graph, base: Level, waves: tuple[Wave, Wave], nodes: tuple[int, int], draft: Draft
-) -> int:
-    points, counts, pieces = draft.points, draft.counts, chosen.pieces
-    last_expansion = counts[EXPANDED] + BATCH
-    while counts[PENDING] < len(points):
-        done, top = counts[DONE], counts[PENDING]
-        here, there, depth = (
-            (points[done - 1, 0], points[done - 1, 1]),
-            (points[top, 0], points[top, 1]),
-            int(points[top, 2]),
-        )
-        if (
-            not counts[SEARCHING]
-            and depth != CHOSEN_LEVEL
-            and core_can_slide(space, here[0], here[1], there[0], there[1])
-        ):
-            points[done, 0], points[done, 1] = there
-            counts[DONE], counts[PENDING] = done + 1, top + 1
-            counts[SNAGS] += depth == CELLS and _is_cramped(space, there)
-            continue
-        if depth == NOTHING:
-            return NO_ROUTE
-        # A hop is mended near by, so only the first search needs the focus.
-        anywhere = Focus(chosen.focus.probability, 1, 0, 0, chosen.focus.headings, 0.0)
-        graph, wave, (source, target) = chosen, waves[min(depth, 1)], nodes
-        if depth == BASE_LEVEL:
-            graph = Graph(base, pieces, anywhere)
-            source, target = (
-                piece_at(pieces, int(here[0]), int(here[1])),
-                piece_at(pieces, int(there[0]), int(there[1])),
-            )
-        elif depth == CELLS:
-            graph = Graph(
-                Level(1, base.tiles, base.points, base.areas, base.spans, base.links), pieces, anywhere
-            )
-            source = target = CELL
-        if not counts[SEARCHING]:
-            start_wave(wave, source, target, here, there)
-            counts[SEARCHING] = 1
-            counts[SNAGS] += depth == CELLS
-        before = wave.state[WAVE_EXPANDED]
-        arrived = spread(space, graph, wave, wave.state[TARGET], last_expansion - counts[EXPANDED])
-        counts[EXPANDED] += wave.state[WAVE_EXPANDED] - before
-        if not arrived:
-            return PAUSED if wave.heap[0] else NO_ROUTE
-        counts[SEARCHING] = 0
-        if not _stack_branch(graph.level, wave, draft):
-            return OUT_OF_ROOM
-    return FOUND
+def _search_hops(
+    space: Space,
+    graph: Graph,
+    search: Search,
+    points: Points,
+    nodes: tuple[int, int],
+    repaired: Points,
+    progress: Progress,
+    batch: int,
+) -> Progress:
+    """Copy each hop that is in sight, and search the others, for up to `batch` expansions.
+
+    If the `nodes` of the route's two ends are given, its one hop is searched in any case.
+    """
+    hop, written, is_searching, searches, expansions, cramped = progress
+    last_expansion = expansions + batch
+    repaired[0, 0], repaired[0, 1] = points[0, 0], points[0, 1]
+    while hop < len(points) - 1:
+        here, there = (points[hop, 0], points[hop, 1]), (points[hop + 1, 0], points[hop + 1, 1])
+        if not is_searching:
+            if nodes[0] < 0 and line_of_sight(space, here[0], here[1], there[0], there[1]):
+                repaired[written, 0], repaired[written, 1] = there
+                hop, written = hop + 1, written + 1
+                continue
+            ends = nodes if nodes[0] >= 0 else (_piece(graph, here), _piece(graph, there))
+            start_search(graph.level, search, ends, (here, there))
+            is_searching, searches = True, searches + 1
+        before = search.state[CLOSED_COUNT]
+        has_arrived = expand(space, graph, search, search.state[TARGET], last_expansion - expansions)
+        expansions += int(search.state[CLOSED_COUNT] - before)
+        if not has_arrived:
+            break
+        size = _branch_size(search)
+        if written + size + len(points) - hop > len(repaired):
+            break
+        _write_branch(graph.level, search, there, repaired, written + size)
+        if graph.level.tile == TILE:
+            cramped += _cramped_corners(space, repaired, written, written + size)
+        hop, written, is_searching = hop + 1, written + size, False
+    return Progress(hop, written, is_searching, searches, expansions, cramped)
 
 
 @routine
-def _is_cramped(space: Space, point: Point) -> bool:
-    """Whether a point, and the cells round it, all leave the robot under a cell of room."""
-    for row in range(-1, 2):
-        for col in range(-1, 2):
-            if (
-                centre_clearance(space.obstacles.clearance, point[0] + col, point[1] + row)
-                > space.shape.core_radius + 1.0
-            ):
-                return False
-    return True
+def _piece(graph: Graph, point: Point) -> int:
+    return piece_at(graph.pieces, int(point[0]), int(point[1]))
 
 
 @routine
-def _stack_branch(level: Level, wave: Wave, draft: Draft) -> bool:
-    """Put the points that lead to the wave's target on top of that target, and return whether they fit."""
-    depth = NOTHING if level.tile == 1 else CELLS if level.tile == TILE else BASE_LEVEL
-    top, node = draft.counts[PENDING], wave.parents[wave.state[TARGET]]
-    draft.points[top, 2] = depth
-    while node != wave.state[SOURCE]:
-        top -= 1
-        if top <= draft.counts[DONE]:
-            return False
-        draft.points[top, 0], draft.points[top, 1] = position(level, wave, node)
-        draft.points[top, 2], node = depth, wave.parents[node]
-    draft.counts[PENDING] = top
-    return True
+def _branch_size(search: Search) -> int:
+    """Return the number of hops from a finished search's source to its target."""
+    size, node = 1, search.parents[search.state[TARGET]]
+    while node != search.state[SOURCE]:
+        size, node = size + 1, search.parents[node]
+    return size
+
+
+@routine
+def _write_branch(level: Level, search: Search, target: Point, points: Points, stop: int) -> None:
+    """Write the points that follow a finished search's source, so that they end before `stop`."""
+    points[stop - 1, 0], points[stop - 1, 1] = target
+    row, node = stop - 2, search.parents[search.state[TARGET]]
+    while node != search.state[SOURCE]:
+        points[row, 0], points[row, 1] = position(level, search, node)
+        row, node = row - 1, search.parents[node]
+
+
+@routine
+def _cramped_corners(space: Space, points: Points, first: int, stop: int) -> int:
+    """Count the free hops that end where no cell of a 3 x 3 block leaves the robot a cell of room."""
+    count = 0
+    for row in range(first, stop):
+        x, y, most = points[row, 0], points[row, 1], 0.0
+        for cell in range(9):
+            most = max(most, centre_clearance(space.obstacles.clearance, x + cell % 3 - 1, y + cell // 3 - 1))
+        if most <= space.shape.inradius + 1.0:
+            count += line_of_sight(space, points[row - 1, 0], points[row - 1, 1], x, y)
+    return count

@@ -23,6 +23,12 @@ def pack_cells(cells: NDArray[np.bool_]) -> BitGrid:
     return BitGrid(packed.view(np.int64), cols)
 
 
+@routine
+def low_bits(highest: int) -> int:
+    """Return the signed word in which bits 0 to `highest` are set."""
+    return int(~(np.int64(-2) << highest))
+
+
 @large_routine
 def capsule_is_clear(grid: BitGrid, ax: float, ay: float, bx: float, by: float, radius: float) -> bool:
     """The capsule is convex, so it meets each row of cells in one span, which a word or two covers."""
@@ -42,7 +48,7 @@ def capsule_is_clear(grid: BitGrid, ax: float, ay: float, bx: float, by: float, 
         mask = -1 << (first & 63)
         for word in range(first >> 6, (last >> 6) + 1):
             if word == last >> 6:
-                mask &= ~(-2 << (last & 63))
+                mask &= low_bits(last & 63)
             if grid.words[np.uint32(row), np.uint32(word)] & mask:
                 return False
             mask = -1

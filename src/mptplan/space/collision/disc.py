@@ -4,8 +4,15 @@ import math
 from typing import NamedTuple
 
 from mptplan._runtime.jit import routine
-from mptplan.space.collision.capsule import BitGrid, capsule_is_clear
-from mptplan.space.collision.clearance import HALF_DIAGONAL, UNITS_PER_CELL, Clearance, centre_clearance
+from mptplan.space.collision.capsule import BitGrid, capsule_is_clear, pack_cells
+from mptplan.space.collision.clearance import (
+    HALF_DIAGONAL,
+    UNITS_PER_CELL,
+    Cells,
+    Clearance,
+    centre_clearance,
+    measure_clearance,
+)
 
 # With less room than this, one exact test of the whole stretch is cheaper than short strides.
 LEAST_STRIDE = 1.5
@@ -14,6 +21,10 @@ LEAST_STRIDE = 1.5
 class Obstacles(NamedTuple):
     cells: BitGrid
     clearance: Clearance
+
+
+def obstacles_of(blocked: Cells, cap: int) -> Obstacles:
+    return Obstacles(pack_cells(blocked), measure_clearance(blocked, cap, 0.0)[0])
 
 
 @routine
@@ -46,5 +57,5 @@ def line_is_free(obstacles: Obstacles, ax: float, ay: float, bx: float, by: floa
         proven = along + room
         if proven >= length:
             return True
-        # Overshooting costs nothing where the next ball reaches back to this one.
+        # The next free disc usually reaches back to this one, so the stride can go beyond what is proven.
         along = min(proven + 0.5 * room, length)

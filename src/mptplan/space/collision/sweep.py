@@ -8,8 +8,8 @@ from mptplan.space.collision.clearance import HALF_DIAGONAL, centre_clearance
 from mptplan.space.collision.disc import Obstacles, line_is_free, surely_collides
 from mptplan.space.collision.shape import Shape
 
-# How far the shape moves between exact tests. An outline moves under a cell, so no cell fits in its wake.
-DISC_PIECE, OUTLINE_PIECE = 3.0, 0.9
+# How far the shape moves between exact tests. An outline moves less than a cell, so it cannot jump one.
+DISC_STEP, OUTLINE_STEP = 3.0, 0.9
 
 # A position with the cosine and sine of the heading.
 Frame = tuple[float, float, float, float]
@@ -26,23 +26,23 @@ def _place(frame: Frame, x: float, y: float) -> tuple[float, float]:
 
 
 @routine
-def core_centre(shape: Shape, pose: Pose) -> tuple[float, float]:
-    """Return where the largest disc inside the shape is. Without a heading, the origin stands in."""
-    if shape.swing == 0.0 or math.isnan(pose[2]):
+def incentre_at(shape: Shape, pose: Pose) -> tuple[float, float]:
+    """Return the centre of the inscribed circle, or the origin if the pose has no heading."""
+    if shape.circumradius == 0.0 or math.isnan(pose[2]):
         return pose[0], pose[1]
-    return _place(_frame(pose), shape.core_x, shape.core_y)
+    return _place(_frame(pose), shape.incentre_x, shape.incentre_y)
 
 
 @routine
-def core_collides(obstacles: Obstacles, shape: Shape, pose: Pose) -> bool:
+def incircle_collides(obstacles: Obstacles, shape: Shape, pose: Pose) -> bool:
     """A single look-up that rejects most colliding poses."""
-    x, y = core_centre(shape, pose)
-    return surely_collides(centre_clearance(obstacles.clearance, x, y), shape.core_radius)
+    x, y = incentre_at(shape, pose)
+    return surely_collides(centre_clearance(obstacles.clearance, x, y), shape.inradius)
 
 
 @kernel
 def pose_is_free(obstacles: Obstacles, shape: Shape, pose: Pose) -> bool:
-    if shape.swing == 0.0:
+    if shape.circumradius == 0.0:
         return line_is_free(obstacles, pose[0], pose[1], pose[0], pose[1], shape.radius)
     frame = _frame(pose)
     return _outline_is_free(obstacles, shape, frame, shape.radius) and not _encloses_cell(
@@ -54,31 +54,31 @@ def pose_is_free(obstacles: Obstacles, shape: Shape, pose: Pose) -> bool:
 def segment_is_free(obstacles: Obstacles, shape: Shape, start: Pose, distance: float, turn: float) -> bool:
     """Check a segment from a free pose: obstacles can then enter only through the outline.
 
-    Near obstacles each short piece is checked along its chords, widened by how far an arc can stray from
-    them. A piece that fails only through that widening is halved.
+    Near obstacles each short step is checked along its chords, widened by the sagitta of their arcs. A step
+    that fails only through that widening is halved. docs/architecture.md derives both widths.
     """
-    is_disc = shape.swing == 0.0
+    is_disc = shape.circumradius == 0.0
     if is_disc and (turn == 0.0 or distance == 0.0):
         end = advance(start, distance, 0.0)
         return line_is_free(obstacles, start[0], start[1], end[0], end[1], shape.radius)
-    travel = abs(distance) + shape.swing * abs(turn)
-    longest = DISC_PIECE if is_disc else OUTLINE_PIECE
-    frame, done, piece = _frame(start), 0.0, longest
+    travel = abs(distance) + shape.circumradius * abs(turn)
+    longest = DISC_STEP if is_disc else OUTLINE_STEP
+    frame, done, trial = _frame(start), 0.0, longest
     while done < travel:
         room = _room(obstacles, shape, frame)
-        step = min(room if room >= OUTLINE_PIECE else piece, travel - done)
+        step = min(room if room >= OUTLINE_STEP else trial, travel - done)
         if room >= travel - done:
             return True
         share = (done + step) / travel
         after = _frame(advance(start, share * distance, share * turn))
         if step > room:
-            stray = step * step * abs(turn) / (8.0 * travel)
-            if not _piece_is_free(obstacles, shape, frame, after, stray):
-                if stray < shape.hairline or not _piece_is_free(obstacles, shape, after, after, 0.0):
+            sagitta = step * step * abs(turn) / (8.0 * travel)
+            if not _step_is_free(obstacles, shape, frame, after, sagitta):
+                if sagitta < shape.epsilon or not _step_is_free(obstacles, shape, after, after, 0.0):
                     return False
-                piece = 0.5 * step
+                trial = 0.5 * step
                 continue
-            piece = min(2.0 * piece, longest)
+            trial = min(2.0 * trial, longest)
         frame, done = after, done + step
     return True
 
@@ -87,8 +87,8 @@ def segment_is_free(obstacles: Obstacles, shape: Shape, start: Pose, distance: f
 def _room(obstacles: Obstacles, shape: Shape, frame: Frame) -> float:
     """Return a lower bound on the distance from the shape's outline to any obstacle."""
     margin = HALF_DIAGONAL + shape.radius
-    room = centre_clearance(obstacles.clearance, frame[0], frame[1]) - margin - shape.swing
-    if shape.swing == 0.0 or room > 3.0:
+    room = centre_clearance(obstacles.clearance, frame[0], frame[1]) - margin - shape.circumradius
+    if shape.circumradius == 0.0 or room > 3.0:
         return room
     least = math.inf
     for index in range(len(shape.probes)):
@@ -98,16 +98,16 @@ def _room(obstacles: Obstacles, shape: Shape, frame: Frame) -> float:
 
 
 @large_routine
-def _piece_is_free(obstacles: Obstacles, shape: Shape, before: Frame, after: Frame, stray: float) -> bool:
-    if shape.swing == 0.0:
-        return line_is_free(obstacles, before[0], before[1], after[0], after[1], shape.radius + stray)
+def _step_is_free(obstacles: Obstacles, shape: Shape, before: Frame, after: Frame, sagitta: float) -> bool:
+    if shape.circumradius == 0.0:
+        return line_is_free(obstacles, before[0], before[1], after[0], after[1], shape.radius + sagitta)
     for index in range(len(shape.outline)):
         ax, ay = _place(before, shape.outline[index, 0], shape.outline[index, 1])
         bx, by = _place(after, shape.outline[index, 0], shape.outline[index, 1])
-        if not line_is_free(obstacles, ax, ay, bx, by, shape.radius + stray):
+        if not line_is_free(obstacles, ax, ay, bx, by, shape.radius + sagitta):
             return False
-    # A turning edge rolls along an arc that lies up to four strays from its last position.
-    return _outline_is_free(obstacles, shape, after, shape.radius + 4.0 * stray)
+    # The area that a turning edge sweeps reaches up to four sagittas beyond its last position.
+    return _outline_is_free(obstacles, shape, after, shape.radius + 4.0 * sagitta)
 
 
 @large_routine

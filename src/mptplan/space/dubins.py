@@ -1,7 +1,7 @@
 """Shortest forward-only curves (Dubins, 1957), from the origin along x, at unit turning radius.
 
 The shortest length jumps by a full turn where an arc's angle passes through zero, and planners ask for
-exactly those goals all the time. So a goal within `SLACK` of a simpler curve gets that curve.
+exactly those goals all the time. So a goal within `CURVE_TOLERANCE` of a simpler curve gets that curve.
 """
 
 import math
@@ -10,7 +10,7 @@ from mptplan._runtime.jit import routine
 from mptplan.geometry.segments import Curve
 
 # How far a curve may end from its goal: far above rounding on a large map, far below any collision margin.
-SLACK = 1e-10
+CURVE_TOLERANCE = 1e-10
 
 
 @routine
@@ -27,19 +27,19 @@ def outer_tangent(x: float, y: float, yaw: float, cosine: float, sine: float) ->
 
     Rounding leaves a short line's direction vague, so the start's heading is preferred, then the goal's.
     """
-    if abs(y) < SLACK:
+    if abs(y) < CURVE_TOLERANCE:
         heading, line = 0.0, x
-    elif abs(y * cosine - x * sine) < SLACK:
+    elif abs(y * cosine - x * sine) < CURVE_TOLERANCE:
         heading, line = yaw, x * cosine + y * sine
     else:
         heading, line = bearing(x, y), math.sqrt(x * x + y * y)
-    return heading, line if abs(line) > SLACK else 0.0
+    return heading, line if abs(line) > CURVE_TOLERANCE else 0.0
 
 
 @routine
 def inner_tangent(gap: float) -> float:
     """Return the length of the line that crosses between two circles whose centres lie `gap` apart."""
-    return math.sqrt(gap * gap - 4.0) if gap > 2.0 + SLACK else 0.0
+    return math.sqrt(gap * gap - 4.0) if gap > 2.0 + CURVE_TOLERANCE else 0.0
 
 
 @routine
@@ -51,7 +51,7 @@ def _arc(angle: float) -> float:
 def _last_arc(angle: float) -> float:
     # Only the last arc may be rounded away: a line would magnify the error of the first.
     arc = _arc(angle)
-    return arc if SLACK < arc < math.tau - SLACK else 0.0
+    return arc if CURVE_TOLERANCE < arc < math.tau - CURVE_TOLERANCE else 0.0
 
 
 @routine
@@ -69,7 +69,7 @@ def dubins_curve(x: float, y: float, yaw: float) -> Curve:
         if line < 0.0:
             heading, line = heading + math.pi, -line
         first, last = _arc(heading), _last_arc(goal_yaw - heading)
-        if first + line + last < best - SLACK:
+        if first + line + last < best - CURVE_TOLERANCE:
             best = first + line + last
             distances, turns = (first, line, last, 0.0, 0.0), (side * first, 0.0, side * last, 0.0, 0.0)
 
@@ -77,7 +77,7 @@ def dubins_curve(x: float, y: float, yaw: float) -> Curve:
             middle = math.pi + 2.0 * math.acos(0.25 * line)
             first = _arc(heading + 0.5 * middle)
             last = _last_arc(goal_yaw - first + middle)
-            if first + middle + last < best - SLACK:
+            if first + middle + last < best - CURVE_TOLERANCE:
                 best = first + middle + last
                 distances = (first, middle, last, 0.0, 0.0)
                 turns = (side * first, -side * middle, side * last, 0.0, 0.0)
@@ -85,10 +85,10 @@ def dubins_curve(x: float, y: float, yaw: float) -> Curve:
         apart_x, apart_y = x + goal_sine, side * y - cosine - 1.0
         gap = math.sqrt(apart_x * apart_x + apart_y * apart_y)
         line = inner_tangent(gap)
-        if gap > 2.0 - SLACK and line < best:
+        if gap > 2.0 - CURVE_TOLERANCE and line < best:
             first = _arc(bearing(apart_x * line - 2.0 * apart_y, apart_y * line + 2.0 * apart_x))
             last = _last_arc(first - goal_yaw)
-            if first + line + last < best - SLACK:
+            if first + line + last < best - CURVE_TOLERANCE:
                 best = first + line + last
                 distances, turns = (first, line, last, 0.0, 0.0), (side * first, 0.0, -side * last, 0.0, 0.0)
         side = -side
@@ -99,11 +99,11 @@ def dubins_curve(x: float, y: float, yaw: float) -> Curve:
 def dubins_to_point(x: float, y: float) -> Curve:
     """Return the shortest curve to a point, with any final heading (Bui and Boissonnat, 1994)."""
     side, y = math.copysign(1.0, y), abs(y)
-    if y < SLACK and x > -SLACK:
+    if y < CURVE_TOLERANCE and x > -CURVE_TOLERANCE:
         return (max(x, 0.0), 0.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0, 0.0)
     line_squared = x * x + y * (y - 2.0)
-    if line_squared > -SLACK:
-        line = math.sqrt(line_squared) if line_squared > SLACK else 0.0
+    if line_squared > -CURVE_TOLERANCE:
+        line = math.sqrt(line_squared) if line_squared > CURVE_TOLERANCE else 0.0
         first = _arc(bearing(x * line - y + 1.0, (y - 1.0) * line + x))
         return (first, line, 0.0, 0.0, 0.0), (side * first, 0.0, 0.0, 0.0, 0.0)
     # The point is inside the turning circle, so swing away from it first.

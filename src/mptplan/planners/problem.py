@@ -1,53 +1,47 @@
-"""One query under way: what a planner is given, and the best path that it has offered."""
+"""One leg under way: what a planner is given, and the best path that it has offered."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
-from mptplan._runtime.rng import Dice
-from mptplan.geometry.segments import Path, Pose
-from mptplan.planners.region import THRESHOLD, Region
-from mptplan.planners.search_mask import EVERYWHERE, Focus
-from mptplan.postprocess.tighten import ever_tighter
+from mptplan._runtime.rng import Rng
+from mptplan.geometry.segments import Path
+from mptplan.planners.region import REGION_THRESHOLD, Region
+from mptplan.planners.search_mask import EVERYWHERE, SearchMask
+from mptplan.planners.tally import Tally
+from mptplan.postprocess.tighten import tighten_path
 from mptplan.scene.query import Query
+from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import Space, measure_path
 
-# A planner yields whenever the clock may be read, at least every few milliseconds.
-Steps = Iterator[None]
+# A planner yields whenever the clock may be read, at least every few milliseconds. Closing it stops it.
+Steps = Generator[None, None, None]
 
 # A path that costs this many times the straight line is a detour.
 DETOUR = 1.1
 
 
 @dataclass(slots=True)
-class Task:
-    """Lengths are in cells. `query.goal` is where to aim; it is free, and near `wish` if that is not."""
+class Problem:
+    """Lengths are in cells. Planners aim for `query.goal`, which is a free pose of the goal region."""
 
     query: Query
     space: Space
-    dice: Dice
-    # The caller's goal, and how far from it a path may end if it cannot get there.
-    wish: Pose
-    tolerance: float = 0.0
-    yaw_tolerance: float = 0.0
+    rng: Rng
+    goal: GoalRegion
+    tally: Tally = field(default_factory=Tally)
     target_length: float | None = None
     region: Region | None = None
     explore: bool = True
     tighten: bool = True
 
     path: Path | None = None
-    # Whether `path` ends on `query.goal`.
+    # Whether `path` ends on `query.goal`, rather than elsewhere in the goal region.
     exact: bool = True
     cost: float = math.inf
     length: float = math.inf
-    vertices: int = 0
-    # Reads the search's edges, as rows of x, y, x, y, out of scratch that the next query overwrites.
-    read_tree: Callable[[], NDArray[np.float64]] | None = None
-    # Set by a planner that proves that there is no path: why.
+    # Why there is no path, once that is proved.
     proof: str | None = None
 
     @property
@@ -58,24 +52,24 @@ class Task:
     @property
     def may_be_misled(self) -> bool:
         """Whether a path found in a region is such a detour that a much better one could lie outside."""
-        beeline = math.dist(self.query.start[:2], self.query.goal[:2]) + 2 * self.space.motion.turning
-        return self.region is not None and self.explore and DETOUR * beeline < self.cost < math.inf
+        direct = math.dist(self.query.start[:2], self.query.goal[:2]) + 2 * self.space.motion.turning
+        return self.region is not None and self.explore and DETOUR * direct < self.cost < math.inf
 
     @property
-    def ends_on_wish(self) -> bool:
-        """A goal that touches a wall is moved off it by a few hairlines, which is still on it."""
-        turned = abs(self.query.goal[2] - self.wish[2]) > 0
-        moved = math.dist(self.query.goal[:2], self.wish[:2]) > 40 * self.space.shape.hairline
+    def ends_on_goal(self) -> bool:
+        """Whether the path ends on the caller's own pose, or the few epsilons from it that clear a wall."""
+        turned = abs(self.query.goal[2] - self.goal.pose[2]) > 0
+        moved = math.dist(self.query.goal[:2], self.goal.pose[:2]) > 40 * self.space.shape.epsilon
         return self.exact and not (turned or moved)
 
-    def focus(self, threshold: float = THRESHOLD) -> Focus:
+    def mask(self, threshold: float = REGION_THRESHOLD) -> SearchMask:
         """Return where to search: the region, widened to `threshold` and until it joins both ends."""
         if self.region is None:
             return EVERYWHERE
         if not self.explore:
-            return self.region.focus
+            return self.region.mask
         joining = self.region.joining_threshold(self.query)
-        self.region.widened = joining < THRESHOLD
+        self.region.widened = joining < REGION_THRESHOLD
         return self.region.at(min(threshold, joining))
 
     def offer(self, path: Path, exact: bool = True) -> Steps:
@@ -90,7 +84,7 @@ class Task:
 
     def versions(self, space: Space, path: Path) -> Iterator[tuple[Path, float, float]]:
         """Yield a path with its cost and length and then, if tightening is on, ever cheaper ones."""
-        versions = ever_tighter(space, path, math.isnan(self.wish[2]), self.dice)
+        versions = tighten_path(space, path, math.isnan(self.goal.pose[2]), self.rng)
         return versions if self.tighten else islice(versions, 1)
 
     def _keep_best(self, path: Path, cost: float, length: float, exact: bool) -> None:

@@ -8,15 +8,17 @@ shorter. That folds its 48 words into ten, each mirrored and reversed, and no ro
 import math
 
 from mptplan._runtime.jit import routine
-from mptplan.geometry.dubins import (
-    SLACK,
+from mptplan.geometry.segments import Curve, Five, wrap_angle
+from mptplan.space.cost import cusp_cost, shift, travel_cost
+from mptplan.space.dubins import (
+    CURVE_TOLERANCE,
     bearing,
     dubins_curve,
     dubins_to_point,
     inner_tangent,
     outer_tangent,
 )
-from mptplan.geometry.segments import Curve, Five, wrap_angle
+from mptplan.space.motion import REEDS_SHEPP, Motion
 
 QUARTER = 0.5 * math.pi
 # L and R are arcs and S is a line. Next to an S, the inner arcs of a longer word are quarter turns.
@@ -34,25 +36,25 @@ def _middle(word: int, gap: float, tangent: float, slant: float) -> Middle:
     """Return a word's middle, given the circles' inner tangent and its angle to the line of their centres."""
     if word == LSL:
         return gap, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    if word == LRL and SLACK < gap < 4.0:
+    if word == LRL and CURVE_TOLERANCE < gap < 4.0:
         arc = 2.0 * math.asin(0.25 * gap)
         return arc, 0.0, 0.0, -arc, 0.0, 0.0, -0.5 * arc
-    if word == LRSL and tangent > 2.0 + SLACK:
+    if word == LRSL and tangent > 2.0 + CURVE_TOLERANCE:
         return QUARTER, tangent - 2.0, 0.0, -QUARTER, 0.0, 0.0, slant - QUARTER
-    if word == LSRL and tangent > 2.0 + SLACK:
+    if word == LSRL and tangent > 2.0 + CURVE_TOLERANCE:
         return tangent - 2.0, QUARTER, 0.0, 0.0, -QUARTER, 0.0, -slant
-    if word == LSR and gap > 2.0 - SLACK:
+    if word == LSR and gap > 2.0 - CURVE_TOLERANCE:
         return tangent, 0.0, 0.0, 0.0, 0.0, 0.0, -slant
-    if word == LRSR and gap > 2.0 + SLACK:
+    if word == LRSR and gap > 2.0 + CURVE_TOLERANCE:
         return QUARTER, gap - 2.0, 0.0, -QUARTER, 0.0, 0.0, -QUARTER
-    if word == LSLR and gap > 2.0 + SLACK:
+    if word == LSLR and gap > 2.0 + CURVE_TOLERANCE:
         return gap - 2.0, QUARTER, 0.0, 0.0, QUARTER, 0.0, 0.0
-    if word == LRSLR and tangent > 4.0 + SLACK:
+    if word == LRSLR and tangent > 4.0 + CURVE_TOLERANCE:
         return QUARTER, tangent - 4.0, QUARTER, -QUARTER, 0.0, QUARTER, slant - QUARTER
-    if word == LR_CUSP_LR and gap <= 2.0 - SLACK:
+    if word == LR_CUSP_LR and gap <= 2.0 - CURVE_TOLERANCE:
         arc = math.acos(0.5 + 0.25 * gap)
         return arc, -arc, 0.0, -arc, -arc, 0.0, -QUARTER - arc
-    if word == L_CUSP_RL_CUSP_R and 0.0 < tangent <= 4.0 + SLACK:
+    if word == L_CUSP_RL_CUSP_R and 0.0 < tangent <= 4.0 + CURVE_TOLERANCE:
         cosine = 1.0 - tangent * tangent / 16.0
         arc = math.acos(cosine)
         return arc, arc, 0.0, -arc, arc, 0.0, bearing(math.sqrt(1.0 - cosine * cosine), cosine - 2.0)
@@ -61,12 +63,10 @@ def _middle(word: int, gap: float, tangent: float, slant: float) -> Middle:
 
 @routine
 def _cost(distances: Five, reverse_penalty: float, cusp_penalty: float) -> float:
-    cost = previous = 0.0
+    motion, cost, gear = Motion(REEDS_SHEPP, 1.0, reverse_penalty, cusp_penalty), 0.0, 0.0
     for distance in distances:
-        if distance != 0.0:
-            cost += abs(distance) + reverse_penalty * max(-distance, 0.0)
-            cost += cusp_penalty if distance * previous < 0.0 else 0.0
-            previous = distance
+        cost += travel_cost(motion, distance, 0.0) + cusp_cost(motion, gear, distance)
+        gear = shift(gear, distance)
     return cost
 
 
@@ -74,7 +74,7 @@ def _cost(distances: Five, reverse_penalty: float, cusp_penalty: float) -> float
 def _outer_arc(angle: float, lever: float) -> float:
     """Return the shorter way round, or zero for a sliver that moves the end by next to nothing."""
     arc = wrap_angle(angle)
-    return arc if abs(arc) * lever > SLACK else 0.0
+    return arc if abs(arc) * lever > CURVE_TOLERANCE else 0.0
 
 
 @routine
@@ -124,11 +124,11 @@ def reeds_shepp_curve(x: float, y: float, yaw: float, reverse_penalty: float, cu
                 heading = direction - offset if gear > 0.0 else direction + offset - math.pi
                 first = _outer_arc(heading, gap + 2.0)
                 last = _outer_arc(side * yaw - heading - gear * (turn_one + turn_two + turn_three), 2.0)
-                if inner + abs(first) + abs(last) >= best - SLACK:
+                if inner + abs(first) + abs(last) >= best - CURVE_TOLERANCE:
                     continue
                 distances = (first, gear * one, gear * two, gear * three, -last if word >= LSR else last)
                 cost = _cost(distances, reverse_penalty, cusp_penalty)
-                if cost < best - SLACK:
+                if cost < best - CURVE_TOLERANCE:
                     way = side * gear
                     turns = (side * first, way * turn_one, way * turn_two, way * turn_three, side * last)
                     best, curve = cost, (distances, turns)
@@ -142,9 +142,9 @@ def reeds_shepp_to_point(x: float, y: float, reverse_penalty: float, cusp_penalt
     best = _cost(curve[0], 0.0, 0.0)
     for side in (1.0, -1.0):
         tangent_squared = x * x + y * (y - 2.0 * side)
-        if tangent_squared < -SLACK:
+        if tangent_squared < -CURVE_TOLERANCE:
             continue
-        tangent = math.sqrt(tangent_squared) if tangent_squared > SLACK else 0.0
+        tangent = math.sqrt(tangent_squared) if tangent_squared > CURVE_TOLERANCE else 0.0
         direction, slant = bearing(x, side * y - 1.0), bearing(tangent, 1.0)
         for swings_out in (False, True):
             if not swings_out:
@@ -159,6 +159,6 @@ def reeds_shepp_to_point(x: float, y: float, reverse_penalty: float, cusp_penalt
                 first = _outer_arc(heading, tangent + 2.0)
                 distances = (first, gear * arc, gear * line, 0.0, 0.0)
                 cost = _cost(distances, reverse_penalty, cusp_penalty)
-                if cost < best - SLACK:
+                if cost < best - CURVE_TOLERANCE:
                     best, curve = cost, (distances, (side * first, -side * gear * arc, 0.0, 0.0, 0.0))
     return curve

@@ -1,0 +1,203 @@
+"""Preparing a map for a robot, afresh or by redoing only what has changed."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan.costs import Costs
+from mptplan.errors import InputError, require_number
+from mptplan.maps import Map
+from mptplan.maps.grid import GRADED_COST, LETHAL_COST
+from mptplan.maps.raster import Values
+from mptplan.maps.zones import Zone, zone_costs
+from mptplan.robot import Robot
+from mptplan.scene.components import label_components
+from mptplan.scene.roadmap import build_roadmap
+from mptplan.scene.scene import Scene
+from mptplan.scene.tiles import TILE, Boards, pack_tiles
+from mptplan.space.collision.capsule import pack_cells
+from mptplan.space.collision.clearance import UNITS_PER_CELL, Clearance, measure_clearance, possible_cells
+from mptplan.space.collision.disc import Obstacles
+from mptplan.space.collision.shape import Shape, shape_in_cells
+from mptplan.space.cost_field import COST_UNITS, UNIFORM_COST, CostField
+from mptplan.space.motion import motion_in_cells
+from mptplan.space.region_constraint import UNCONSTRAINED
+from mptplan.space.state_space import Space
+
+Window = tuple[slice, slice]
+
+# The most cells that a robot may reach from its origin, and that a preferred clearance may add.
+MAX_REACH = 480
+# The radii of arcs, in cells, between which curves are computed accurately.
+MIN_TURNING, MAX_TURNING = 1e-6, 100_000
+# Clearance is measured this many cells beyond the robot. More would lengthen strides and preparation.
+STRIDE = 24
+DEFAULT_COSTS = Costs()
+
+
+def prepare(
+    world: Map,
+    robot: Robot,
+    allow_unknown: bool = False,
+    costs: Costs = DEFAULT_COSTS,
+    zones: tuple[Zone, ...] | None = None,
+) -> Scene:
+    """`zones` are those of `costs`, if an earlier map has already placed them."""
+    for name, metres in (("the robot's reach", robot.reach), ("clearance", costs.clearance)):
+        if metres > MAX_REACH * world.resolution:
+            raise InputError(
+                f"{name} is {metres / world.resolution:.6g} cells, and the limit is {MAX_REACH}; "
+                "give it in metres, or use a coarser map"
+            )
+    arc_radius_in_cells("turning_radius", robot.turning_radius or 0.0, world)
+    zones = tuple(zone.placed_on(world) for zone in costs.zones) if zones is None else zones
+    painted = zone_costs(zones, world.frame) if zones else None
+    steps = _Preparation(
+        world, robot, allow_unknown, costs, zones, painted, shape_in_cells(robot, world.resolution)
+    )
+    return steps.scene(steps.layers(np.s_[0 : world.shape[0], 0 : world.shape[1]]))
+
+
+def update(scene: Scene, world: Map) -> Scene:
+    """Return what `prepare` would for another map, measuring only round the cells that differ."""
+    old, settings = scene.world, (scene.robot, scene.allow_unknown, scene.costs, scene.zones)
+    if world.frame != old.frame or (world.costs is None) != (old.costs is None):
+        return prepare(world, *settings)
+    steps = _Preparation(world, *settings, scene.zone_costs, scene.shape)
+    changed = steps.blocked != scene.blocked
+    if world.costs is not None:
+        changed |= world.costs != old.costs
+    if scene.costs.unknown_weight:
+        changed |= world.unknown != old.unknown
+    if not len(rows := np.flatnonzero(changed.any(axis=1))):
+        return replace(scene, world=world, blocked=steps.blocked)
+    cols = np.flatnonzero(changed[rows[0] : rows[-1] + 1].any(axis=0))
+    window = steps.around((slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)))
+    tiles = tuple(slice(part.start // TILE, -(-part.stop // TILE)) for part in window)
+    layers = _Layers(
+        scene.obstacles.clearance.copy(),
+        scene.space.cost_field.copy(),
+        scene.roadmap.pieces.free.copy(),
+        scene.possible.pieces.free.copy(),
+    )
+    fresh = steps.layers(window)
+    layers.clearance[window], layers.cost_field[window] = fresh.clearance, fresh.cost_field
+    layers.free[tiles], layers.possible[tiles] = fresh.free[:-1, :-1], fresh.possible[:-1, :-1]
+    return steps.scene(layers)
+
+
+def map_obstacles(world: Map, allow_unknown: bool, window: Window = np.s_[:, :]) -> NDArray[np.bool_]:
+    """Return the cells that block a robot, apart from keep-out zones."""
+    return world.blocked[window] & ~world.unknown[window] if allow_unknown else world.blocked[window]
+
+
+def arc_radius_in_cells(name: str, metres: float, world: Map) -> float:
+    """Convert a radius, of which 0 stands for no arcs, or refuse it."""
+    cells = require_number(name, metres) / world.resolution
+    if metres and not MIN_TURNING <= cells <= MAX_TURNING:
+        raise InputError(f"{name} is {metres}; give between {MIN_TURNING:g} and {MAX_TURNING:,} cells' worth")
+    return cells
+
+
+class _Layers(NamedTuple):
+    """What is known of each cell. It depends only on the cells near by, so a window can be redone alone."""
+
+    clearance: Clearance
+    cost_field: CostField
+    # The cells whose centre certainly holds the inscribed circle, and the cells that possibly hold it.
+    free: Boards
+    possible: Boards
+
+
+@dataclass(frozen=True)
+class _Preparation:
+    """The steps that a fresh scene and an updated one share."""
+
+    world: Map
+    robot: Robot
+    allow_unknown: bool
+    costs: Costs
+    zones: tuple[Zone, ...]
+    zone_costs: Values | None
+    shape: Shape
+
+    @cached_property
+    def blocked(self) -> NDArray[np.bool_]:
+        blocked = map_obstacles(self.world, self.allow_unknown)
+        return blocked if self.zone_costs is None else blocked | (self.zone_costs == LETHAL_COST)
+
+    @cached_property
+    def graded(self) -> Values | None:
+        """Each passable cell's Nav2 cost: the higher of the map's and the zones', as in Nav2."""
+        if self.zone_costs is None or not (graded := self.zone_costs * (self.zone_costs < LETHAL_COST)).any():
+            return self.world.costs
+        return graded if self.world.costs is None else np.maximum(graded, self.world.costs)
+
+    @property
+    def cap(self) -> int:
+        preferred = math.ceil(self.costs.clearance / self.world.resolution) + 1
+        return math.ceil(self.robot.reach / self.world.resolution) + max(STRIDE, preferred)
+
+    def around(self, window: Window) -> Window:
+        """Return the whole tiles within reach of a window."""
+        rows, cols = (
+            slice(
+                max(part.start - self.cap, 0) // TILE * TILE,
+                min(-(-(part.stop + self.cap) // TILE) * TILE, side),
+            )
+            for part, side in zip(window, self.world.shape, strict=True)
+        )
+        return rows, cols
+
+    def layers(self, window: Window) -> _Layers:
+        outer, radius = self.around(window), self.shape.inradius
+        inner = tuple(
+            slice(part.start - rim.start, part.stop - rim.start)
+            for part, rim in zip(window, outer, strict=True)
+        )
+        clearance, free = measure_clearance(self.blocked[outer], self.cap, radius)
+        clearance, free = clearance[inner], free[inner]
+        possible = possible_cells(self.blocked[outer], radius)[inner]
+        return _Layers(clearance, self.cost_field(window, clearance), pack_tiles(free), pack_tiles(possible))
+
+    def cost_field(self, window: Window, clearance: Clearance) -> CostField:
+        costs, world = self.costs, self.world
+        is_graded = costs.costmap_weight and self.graded is not None
+        if not (
+            costs.clearance * costs.clearance_weight or is_graded or costs.unknown_weight * self.allow_unknown
+        ):
+            return UNIFORM_COST
+        field = np.zeros(clearance.shape, np.uint16)
+        if costs.clearance:
+            room = (np.arange(clearance.max() + 1) / UNITS_PER_CELL - self.shape.inradius) * world.resolution
+            field += _units(costs.clearance_weight * (1 - room / costs.clearance).clip(0, 1) ** 2)[clearance]
+        if self.graded is not None:
+            field += _units(costs.costmap_weight * np.arange(256) / GRADED_COST)[self.graded[window]]
+        if costs.unknown_weight:
+            field += world.unknown[window] * _units(np.array(costs.unknown_weight))
+        return field
+
+    def scene(self, layers: _Layers) -> Scene:
+        obstacles, radius = Obstacles(pack_cells(self.blocked), layers.clearance), self.shape.inradius
+        motion = motion_in_cells(self.robot, self.world.resolution)
+        return Scene(
+            self.world,
+            self.robot,
+            self.allow_unknown,
+            self.costs,
+            self.zones,
+            self.zone_costs,
+            self.blocked,
+            self.cap,
+            Space(obstacles, self.shape, motion, UNCONSTRAINED, layers.cost_field),
+            build_roadmap(layers.free, obstacles, radius),
+            label_components(layers.possible, obstacles, radius),
+        )
+
+
+def _units(weights: NDArray[np.floating]) -> CostField:
+    return np.rint(weights * COST_UNITS).astype(np.uint16)
