@@ -1,20 +1,18 @@
 import math
-from collections import deque
 
 import numpy as np
 import pytest
 import shapely
 
 from mptplan import Map, Planner, Proposal, Query, Robot
-from mptplan._runtime.rng import new_rng
 from mptplan.bench.checker import path_faults
 from mptplan.feasibility.proofs import prove_by_forward_set, reachability_proofs
 from mptplan.feasibility.stencils import dubins_stencil
 from mptplan.feasibility.validation import validate_ends
 from mptplan.geometry.sampling import poses_along
 from mptplan.geometry.segments import advance
-from mptplan.planners.problem import Problem
 from mptplan.scene.preparation import prepare
+from mptplan.space.goal_region import GoalRegion
 from mptplan.worlds import paper_forest
 
 CAR = Robot(radius=0.2, motion="dubins", turning_radius=0.55)
@@ -108,13 +106,10 @@ def test_a_fence_proves_nothing():
 
 def proof_for(scene, start, goal, tolerance=0.0, yaw_tolerance=0.0):
     """Try every proof, with no search beside it that could find the path first."""
-    wish, tolerance = scene.world.to_grid(goal), tolerance / scene.world.resolution
-    query = validate_ends(scene, scene.world.to_grid(start), wish, tolerance, yaw_tolerance)
+    region = GoalRegion(scene.world.to_grid(goal), tolerance / scene.world.resolution, yaw_tolerance)
+    query = validate_ends(scene, scene.world.to_grid(start), region)
     assert isinstance(query, Query)
-    problem = Problem(query, scene.space, new_rng(0), wish, tolerance, yaw_tolerance)
-    if not prove_by_forward_set(problem):
-        deque(reachability_proofs(problem), maxlen=0)
-    return problem.proof
+    return prove_by_forward_set(query, region) or next(filter(None, reachability_proofs(query, region)), None)
 
 
 def tunnel(rng, robot):
