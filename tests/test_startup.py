@@ -112,7 +112,12 @@ print(group_nodes(indices, indices, indices[0, :1]))
 
 def test_a_round_car_s_proofs_are_compiled_with_its_planner():
     script = """
-mptplan.Planner(mptplan.Map.from_array([[0]], 1), mptplan.Robot(1, motion="dubins", turning_radius=1))
-print(json.dumps(sorted(loaded())))
+blocked = np.ones((60, 200), bool)
+blocked[20:40, :120] = blocked[:, 120:] = False
+robot = mptplan.Robot(0.2, motion="dubins", turning_radius=1)
+planner = mptplan.Planner(mptplan.Map.from_array(blocked, 0.05), robot)
+before = loaded()
+status = planner.plan((5, 1.5, 3.14), (8, 1.5, 0), max_time=60).status
+print(json.dumps([status, sorted(loaded() - before)]))
 """
-    assert {"_can_roam/0", "_spread/0", "_seed/0"} <= set(run(script))
+    assert run(script) == ["no_path", []]

@@ -142,7 +142,7 @@ def test_a_lap_with_clearance_is_written_for_a_controller(room, capsys):
     assert np.hypot(table["x"] - 1.5, table["y"] + 1).min() < 0.05
 
 
-def test_a_keep_out_mask_must_share_the_maps_frame(room, capsys, tmp_path):
+def test_a_keep_out_mask_lies_where_its_own_frame_says(room, capsys, tmp_path):
     shades = np.full((40, 60), 254, np.uint8)
     shades[:10, 30] = 0
     Image.fromarray(shades).save("mask.png")
@@ -151,8 +151,8 @@ def test_a_keep_out_mask_must_share_the_maps_frame(room, capsys, tmp_path):
     (tmp_path / "moved.yaml").write_text(text.replace("-3", "-4"))
     assert main(["plan", room, *DISC, "--keep-out", "mask.yaml"]) == 1
     assert capsys.readouterr().out.startswith("no_path")
-    assert main(["plan", room, *DISC, "--keep-out", "moved.yaml"]) == 2
-    assert "origin" in capsys.readouterr().err
+    assert main(["plan", room, *DISC, "--keep-out", "moved.yaml"]) == 0
+    assert capsys.readouterr().out.startswith("solved")
 
 
 def test_a_closed_pipe_ends_the_command_quietly(room):

@@ -10,7 +10,9 @@ from scenes import MOTIONS, STEERED, WALL_GOAL, WALL_START, make_robot, map_with
 
 from mptplan import Planner, Proposal, Robot
 from mptplan.planners.sampling.tree import key_of, least_cost
-from mptplan.space.motion import append_edge, motion_in_cells, segment_cost
+from mptplan.space.cost import travel_cost
+from mptplan.space.motion import motion_in_cells
+from mptplan.space.steering import append_edge
 
 every_sampler = pytest.mark.parametrize("algorithm", ["rrtstar", "informed-rrtstar", "bitstar"])
 
@@ -47,11 +49,11 @@ def test_no_edge_costs_less_than_its_bound(motion):
     edge = np.empty((5, 5))
     for start, goal in (rng.normal(size=(1500, 2, 3)) * np.exp(rng.uniform(-3, 4, (1500, 1, 3)))).tolist():
         count = append_edge(model, start, goal, edge, 0)
-        cost = sum(segment_cost(model, distance, turn) for distance, turn in edge[:count, 3:])
+        cost = sum(travel_cost(model, distance, turn) for distance, turn in edge[:count, 3:])
         assert least_cost(model, key_of(start, model.turning), key_of(goal, model.turning)) <= cost + 1e-9
 
 
-def test_bitstar_is_imported_only_when_asked_for():
+def test_the_learned_baselines_are_imported_only_when_asked_for():
     code = "import sys, mptplan; assert not any('baselines' in name for name in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
