@@ -7,7 +7,6 @@ import pytest
 import shapely
 
 from mptplan.bench.checker import path_faults
-from mptplan.geometry.segments import advance
 
 PI = math.pi
 BOX = [(0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3)]
@@ -26,6 +25,13 @@ def robot(motion="holonomic", radius=0.0, footprint=None):
     return SimpleNamespace(motion=motion, radius=radius, footprint=footprint, turning_radius=turning_radius)
 
 
+def advance(pose, distance, turn, course=math.nan):
+    x, y, yaw = pose
+    if math.isnan(course):
+        distance, course = distance * np.sinc(turn / (2 * PI)), yaw + turn / 2
+    return x + distance * math.cos(course), y + distance * math.sin(course), yaw + turn
+
+
 class Route:
     def __init__(self, segments):
         self.segments = np.array(segments, float)
@@ -34,9 +40,10 @@ class Route:
 
     def poses(self, step):
         poses = [self.segments[0, :3]]
-        for *pose, distance, turn in self.segments:
+        for x, y, yaw, distance, turn, *course in self.segments:
             count = max(1, math.ceil(max(abs(distance), abs(turn)) / step))
-            poses += [advance(pose, distance * i / count, turn * i / count) for i in range(1, count + 1)]
+            shares = np.arange(1, count + 1) / count
+            poses += [advance((x, y, yaw), distance * share, turn * share, *course) for share in shares]
         return np.array(poses)
 
 
@@ -72,6 +79,8 @@ def test_the_overlap_allowed_is_exact(depth, legal):
         (robot("dubins", 0.5), drive((corner + 1, corner, PI / 2), (1.3, 1.3))),
         (robot("dubins", footprint=BOX), drive((1, 4.7 + depth, 0), (8, 0))),
         (robot("differential", footprint=BOX), drive((5.5, 5 - swing + depth, 0), (0, PI / 2))),
+        (robot(footprint=BOX), drive((1, 4.5 + depth, PI / 2), (8, 0, 0))),
+        (robot(footprint=BOX), drive((5, 5 - swing + depth, 0), (1, PI / 2, 0))),
     ]:
         found = faults(world, vehicle, route)
         assert found == "" if legal else "overlaps" in found
@@ -112,8 +121,11 @@ def test_the_origin_and_unknown_cells_are_honoured():
     assert faults(world, robot(), polyline((-0.5, 1), (-0.5, 6))) == ""
 
 
-@pytest.mark.parametrize("footprint", [None, BOX, ELL])
-def test_collisions_agree_with_densely_sampled_shapes(footprint):
+@pytest.mark.parametrize(
+    ("motion", "footprint"),
+    [("differential", None), ("differential", BOX), ("differential", ELL), ("holonomic", ELL)],
+)
+def test_collisions_agree_with_densely_sampled_shapes(motion, footprint):
     rng = np.random.default_rng(0)
     outline = shapely.Polygon(footprint) if footprint else shapely.Point(0, 0).buffer(0.4, 32)
     vertices = shapely.get_coordinates(outline) @ [1, 1j]
@@ -121,13 +133,15 @@ def test_collisions_agree_with_densely_sampled_shapes(footprint):
     for _ in range(150):
         cells = rng.integers(6, 14, (3, 2))
         move = rng.choice([0, 1, 1]) * rng.uniform(-4, 4), rng.choice([0, 1e-9, 1, 1]) * rng.uniform(-5, 5)
+        if motion == "holonomic":
+            move = abs(move[0]), move[1], rng.uniform(-PI, PI)
         route = drive((*rng.uniform(8, 12, 2), rng.uniform(-PI, PI)), move)
         x, y, yaw = route.poses(0.02).T[..., None]
         placed = x + 1j * y + vertices * np.exp(1j * yaw)
         shapes = shapely.polygons(np.stack([placed.real, placed.imag], axis=-1))
         gap = shapely.distance(shapes[:, None], shapely.box(*cells.T, *(cells + 1).T)).min()
         if not 0 < gap < 0.03:
-            found = faults(grid(*cells, size=20), robot("differential", 0.4, footprint), route)
+            found = faults(grid(*cells, size=20), robot(motion, 0.4, footprint), route)
             assert "overlaps" in found if gap == 0 else found == ""
             verdicts.append(gap == 0)
     assert 20 < sum(verdicts) < len(verdicts) - 20
@@ -150,6 +164,30 @@ def test_collisions_agree_with_densely_sampled_shapes(footprint):
 def test_the_rules_of_motion(motion, route, fault):
     found = faults(grid(), robot(motion), route)
     assert fault in found if fault else found == ""
+
+
+@pytest.mark.parametrize(
+    ("motion", "route", "fault"),
+    [
+        ("holonomic", drive((3, 3, 0), (2, 1, PI / 2), (0, -2, 0), (3, 0, 0.3), (1, 1, math.nan)), ""),
+        ("holonomic", drive((3, 3, 0), (-1, 0, PI / 2)), "negative"),
+        ("holonomic", Route([(2, 2, 0, 1, 0, 0), (3, 2, 0.1, 1, 0, 0)]), "jumps"),
+        ("differential", drive((3, 3, 0), (2, 0, PI / 2)), "along its heading"),
+    ],
+)
+def test_the_rules_for_moving_sideways(motion, route, fault):
+    found = faults(grid(), robot(motion, footprint=BOX), route)
+    assert fault in found if fault else found == ""
+
+
+def test_an_omnidirectional_base_has_a_real_heading():
+    world, base, route = grid(), robot(footprint=BOX), drive((2, 2, 0), (3, 0, PI / 2), (3, 0, 0))
+    assert "ends at" in faults(world, base, route, goal=(5, 5, 0.1))
+    poses = route.poses(1.0)
+    route.poses = lambda step: np.delete(poses, 3, axis=0)
+    assert "miss a corner" in faults(world, base, route)
+    poses[1, 2] = PI / 2
+    assert "heading" in faults(world, base, route)
 
 
 def test_both_ends_and_the_length_are_checked():

@@ -54,12 +54,35 @@ def _within(share: np.ndarray) -> np.ndarray:
     return abs(share - 0.5) <= 0.5 + 1e-12
 
 
-def split_segments(segments: np.ndarray, longest: float = np.inf) -> tuple[Arcs, np.ndarray]:
-    """Cut rows of (x, y, yaw, distance, turn) into arcs of at most a radian, with the yaw at each start."""
-    x, y, yaw, distance, turn = segments.T
-    counts = np.ceil(np.maximum(abs(distance) / longest, abs(turn))).clip(1).astype(int)
-    owner = np.repeat(np.arange(len(segments)), counts)
-    share = np.concatenate([np.arange(count) / count for count in counts])
-    starts = Arcs(x + 1j * y, distance * np.exp(1j * yaw), turn).take(owner).at(share)
-    yaws = yaw[owner] + turn[owner] * share
-    return Arcs(starts, (distance / counts)[owner] * np.exp(1j * yaws), (turn / counts)[owner]), yaws
+class Sweeps(NamedTuple):
+    """Motions of a rigid body: its origin follows `arcs` while its yaw changes evenly by `turn`."""
+
+    arcs: Arcs
+    yaw: np.ndarray
+    turn: np.ndarray
+
+    @classmethod
+    def of(cls, segments: np.ndarray) -> "Sweeps":
+        """Read rows of (x, y, yaw, distance, turn). With a course after those, the origin goes straight."""
+        x, y, yaw, distance, turn = segments.T[:5]
+        course = segments[:, 5] if segments.shape[1] > 5 else np.full(len(segments), np.nan)
+        steered = np.isnan(course)
+        velocity = distance * np.exp(1j * np.where(steered, yaw, course))
+        return cls(Arcs(x + 1j * y, velocity, turn * steered), yaw, turn)
+
+    def take(self, index: Any) -> "Sweeps":
+        return Sweeps(self.arcs.take(index), self.yaw[index], self.turn[index])
+
+    def poses_at(self, share: np.ndarray | float) -> np.ndarray:
+        points = self.arcs.at(share)
+        return np.stack([points.real, points.imag, self.yaw + self.turn * share], axis=-1)
+
+    def split(self, longest: float = np.inf, least: int = 1) -> "Sweeps":
+        """Cut each into at least `least` pieces, none of which is over `longest` or turns over a radian."""
+        needed = np.maximum(abs(self.arcs.velocity) / longest, abs(self.turn))
+        counts = np.ceil(needed).clip(least).astype(int)
+        owner = np.repeat(np.arange(len(counts)), counts)
+        (arcs, yaw, turn), parts = self.take(owner), counts[owner]
+        share = (np.arange(len(owner)) - (counts.cumsum() - counts)[owner]) / parts
+        velocity = arcs.velocity * np.exp(1j * arcs.turn * share) / parts
+        return Sweeps(Arcs(arcs.at(share), velocity, arcs.turn / parts), yaw + turn * share, turn / parts)

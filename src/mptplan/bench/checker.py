@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mptplan.bench.arcs import Arcs, split_segments
+from mptplan.bench.arcs import Sweeps
 from mptplan.bench.overlaps import cell_lookup, diagonal_leaks, disc_overlaps, footprint_overlaps
 
 if TYPE_CHECKING:
@@ -34,15 +34,17 @@ def path_faults(
     waypoints, segments = np.asarray(result.waypoints), np.asarray(result.segments)
     if not len(waypoints):
         return ["there is no path"]
-    if not (np.isfinite(waypoints).all() and np.isfinite(segments).all() and np.isfinite(result.length)):
+    if not (
+        np.isfinite(waypoints).all() and np.isfinite(segments[:, :5]).all() and np.isfinite(result.length)
+    ):
         return ["the path holds a number that is not finite"]
     if not len(segments):
         segments = np.array([[*waypoints[0], 0.0, 0.0]])
     # A holonomic disc may face any way, so only its positions are compared.
-    width = 2 if robot.motion == "holonomic" else 3
-    ends = _ends(segments)
+    width = 2 if robot.motion == "holonomic" and robot.footprint is None else 3
+    ends = Sweeps.of(segments).poses_at(1.0)
 
-    faults = [*_driving_faults(robot, segments), *_collisions(world, robot, segments, allow_unknown)]
+    faults = [*_driving_faults(robot, segments), *collision_faults(world, robot, segments, allow_unknown)]
     if not _same(segments[0, :width], np.array(start)):
         faults.append(f"the path starts at {segments[0, :3]}, not at {start}")
     if not _same(ends[-1, :width], np.array(goal), tolerance, yaw_tolerance):
@@ -62,13 +64,7 @@ def path_faults(
     return faults
 
 
-def _ends(segments: np.ndarray) -> np.ndarray:
-    x, y, yaw, distance, turn = segments.T
-    points = Arcs(x + 1j * y, distance * np.exp(1j * yaw), turn).at(1.0)
-    return np.column_stack([points.real, points.imag, yaw + turn])
-
-
-def _wrapped(angle: np.ndarray) -> np.ndarray:
+def wrapped(angle: np.ndarray) -> np.ndarray:
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
@@ -80,12 +76,17 @@ def _same(first: np.ndarray, second: np.ndarray, distance: float = 0.0, angle: f
     """Compare poses, by their yaws too where both have one."""
     same = np.linalg.norm(first[..., :2] - second[..., :2], axis=-1) <= distance + ROUNDING
     if first.shape[-1] == second.shape[-1] == 3:
-        same &= abs(_wrapped(first[..., 2] - second[..., 2])) <= angle + ROUNDING
+        same &= abs(wrapped(first[..., 2] - second[..., 2])) <= angle + ROUNDING
     return same
 
 
 def _driving_faults(robot: Robot, segments: np.ndarray) -> Iterator[str]:
     distance, turn = segments[:, 3], segments[:, 4]
+    if (sideways := ~np.isnan(segments[:, 5:]).all(axis=1)).any():
+        if robot.motion != "holonomic":
+            yield f"segment {sideways.argmax()} has a course, but the robot can only move along its heading"
+        if (distance[sideways] < 0).any():
+            yield "a segment with a course has a negative distance"
     if robot.motion == "dubins" and (distance < 0).any():
         yield f"the forward-only car reverses in segment {distance.argmin()}"
     if robot.turning_radius is not None:
@@ -96,38 +97,41 @@ def _driving_faults(robot: Robot, segments: np.ndarray) -> Iterator[str]:
 
 def _sampling_faults(samples: np.ndarray, segments: np.ndarray) -> Iterator[str]:
     """Check that positions, or poses, describe the same path as the segments do."""
-    ends = _ends(segments)
-    if not (_same(samples[0], segments[0, :3]) and _same(samples[-1], ends[-1])):
+    path = Sweeps.of(segments)
+    if not (_same(samples[0], segments[0, :3]) and _same(samples[-1], path.poses_at(1.0)[-1])):
         yield "do not run from the path's start to its end"
     if _gaps(samples).sum() > abs(segments[:, 3]).sum() + ROUNDING:
         yield "step backwards"
 
-    arcs, yaws = split_segments(segments)
-    shares = arcs.nearest_share((samples[:, :2] @ [1, 1j])[:, None])
+    pieces = path.split()
+    shares = pieces.arcs.nearest_share((samples[:, :2] @ [1, 1j])[:, None])
     if samples.shape[1] == 3:
-        on_the_spot = (abs(arcs.velocity) < ROUNDING) & (arcs.turn != 0)
-        turned = _wrapped(samples[:, 2:] - yaws[on_the_spot])
-        shares[:, on_the_spot] = (turned / arcs.turn[on_the_spot]).clip(0, 1)
-    points = arcs.at(shares)
-    nearest = np.stack([points.real, points.imag, yaws + arcs.turn * shares], axis=-1)
-    if not _same(samples[:, None], nearest).any(axis=1).all():
+        # Where the robot mostly turns, its yaw says better than its position how far it has come.
+        by_yaw = abs(pieces.arcs.velocity) < abs(pieces.turn)
+        turned = wrapped(samples[:, 2:] - pieces.yaw[by_yaw])
+        shares[:, by_yaw] = (turned / pieces.turn[by_yaw]).clip(0, 1)
+    if not _same(samples[:, None], pieces.poses_at(shares)).any(axis=1).all():
         yield "leave the path or its heading"
 
     moves = segments[:, 3] != 0
-    gears, leaving, arriving = np.sign(segments[moves, 3]), segments[moves][1:], ends[moves][:-1]
-    sharp = (gears[1:] != gears[:-1]) | (abs(_wrapped(leaving[:, 2] - arriving[:, 2])) > 1e-6)
-    if not _same(leaving[sharp, None, :2], samples).any(axis=1).all():
+    _, leaving, bend = path.arcs.take(moves)
+    gears, arriving = np.sign(segments[moves, 3]), leaving * np.exp(1j * bend)
+    sharp = (gears[1:] != gears[:-1]) | (abs(np.angle(leaving[1:] * arriving[:-1].conj())) > 1e-6)
+    if not _same(segments[moves][1:][sharp, None, :2], samples).any(axis=1).all():
         yield "miss a corner or a cusp"
 
 
-def _collisions(world: Map, robot: Robot, segments: np.ndarray, allow_unknown: bool) -> Iterator[str]:
+def collision_faults(
+    world: Map, robot: Robot, segments: np.ndarray, allow_unknown: bool, overlap: float = ALLOWED_OVERLAP
+) -> Iterator[str]:
+    """Yield a sentence if a motion in the world frame goes more than `overlap` metres into an obstacle."""
     is_blocked = cell_lookup(world.blocked, world.unknown if allow_unknown else None)
     origin, origin_yaw, size = complex(*world.origin[:2]), world.origin[2], world.resolution
     cell = size * np.exp(1j * origin_yaw)
-    x, y, yaw, distance, turn = segments.T
-    points = (x + 1j * y - origin) / cell
-    path = np.column_stack([points.real, points.imag, yaw - origin_yaw, distance / size, turn])
-    allowed = ALLOWED_OVERLAP / size
+    x, y, yaw, distance, turn = segments.T[:5]
+    points, course = (x + 1j * y - origin) / cell, segments[:, 5:] - origin_yaw
+    path = np.column_stack([points.real, points.imag, yaw - origin_yaw, distance / size, turn, course])
+    allowed = overlap / size
     if robot.footprint is not None:
         cells = footprint_overlaps(is_blocked, path, np.array(robot.footprint) / size, allowed)
     else:

@@ -9,13 +9,15 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from mptplan.bench.arcs import Arcs, split_segments
+from mptplan.bench.arcs import Arcs, Sweeps
 
 # Says which cells, each named by its lowest corner as a complex number, are blocked.
 IsBlocked = Callable[[np.ndarray], np.ndarray]
 
 CORNERS = np.array([0, 1, 1 + 1j, 1j])
 CENTRE = 0.5 + 0.5j
+# A piece of a motion that may overlap a cell is cut into this many.
+PARTS = 4
 
 
 def cell_lookup(blocked: np.ndarray, excused: np.ndarray | None = None) -> IsBlocked:
@@ -33,7 +35,7 @@ def cell_lookup(blocked: np.ndarray, excused: np.ndarray | None = None) -> IsBlo
 
 def disc_overlaps(is_blocked: IsBlocked, segments: np.ndarray, radius: float, allowed: float) -> np.ndarray:
     """Return the cells that a disc overlaps along a path."""
-    arcs, _, cells = _arcs_beside_cells(is_blocked, segments, radius)
+    (arcs, _, _), cells = _pieces_beside_cells(is_blocked, segments, radius)
     if radius <= allowed:
         return _point_overlaps(is_blocked, arcs, cells, allowed)
     radius -= allowed
@@ -57,9 +59,9 @@ def _point_overlaps(is_blocked: IsBlocked, arcs: Arcs, cells: np.ndarray, allowe
 
 def diagonal_leaks(is_blocked: IsBlocked, segments: np.ndarray, allowed: float) -> np.ndarray:
     """Return the points where a path passes between two cells that meet diagonally. Turning back is legal."""
-    path, _ = split_segments(segments)
+    path = Sweeps.of(segments).split().arcs
     travelled = np.concatenate([[0], np.cumsum(abs(path.velocity))])
-    arcs, _, cells = _arcs_beside_cells(is_blocked, segments, 0.0)
+    (arcs, _, _), cells = _pieces_beside_cells(is_blocked, segments, 0.0)
     leaks = set()
     for diagonal in (1 + 1j, -1 + 1j):
         points = cells + CENTRE + diagonal / 2
@@ -81,44 +83,73 @@ def diagonal_leaks(is_blocked: IsBlocked, segments: np.ndarray, allowed: float) 
 def footprint_overlaps(
     is_blocked: IsBlocked, segments: np.ndarray, footprint: np.ndarray, allowed: float
 ) -> np.ndarray:
-    """Return the cells that a polygon overlaps along a path."""
-    shape = shapely.Polygon(footprint).buffer(-allowed, join_style="mitre")
-    vertices = shapely.get_coordinates(shape) @ [1, 1j]
-    arcs, yaws, cells = _arcs_beside_cells(is_blocked, segments, abs(vertices).max())
-    facing = np.exp(1j * yaws)[:, None]
-    body = arcs.take(np.s_[:, None])
-    corners = cells[:, None] + CORNERS
-    corners_seen = (corners - body.start) / facing
-    hit = np.zeros(len(cells), bool)
-    for x, y, *_ in segments:
-        here = arcs.start == complex(x, y)
-        squares = shapely.polygons(np.stack([corners_seen[here].real, corners_seen[here].imag], axis=-1))
-        hit[here] |= shapely.intersects(shape, squares)
+    """Return cells that a polygon overlaps along a path; none only if it overlaps none.
 
-    # Any later overlap begins with a vertex crossing a cell's edge, or a cell's corner crossing the outline.
+    Only a rotation about a fixed centre can be tested exactly. A body that turns while its origin goes
+    straight stays within a sagitta of the rotation between the same two poses. So that rotation is tested
+    with a shape grown by the sagitta, and the pieces that fail are cut up until the sagitta is negligible.
+    """
+    outline = shapely.Polygon(footprint)
+    shape = outline.buffer(-allowed, join_style="mitre")
+    pieces, cells = _pieces_beside_cells(is_blocked, segments, np.linalg.norm(footprint, axis=1).max())
+    while len(cells):
+        arcs, yaw, turn = pieces
+        if (covered := _covers(shape, pieces, cells)).any():
+            return cells[covered]
+        sagitta = (abs(arcs.velocity * (turn - arcs.turn)) / 4).max()
+        chord = arcs.at(1.0) - arcs.start
+        rotation = Arcs(arcs.start, chord * np.exp(-0.5j * turn) / np.sinc(turn / (2 * np.pi)), turn)
+        if sagitta < allowed / 100:
+            return cells[_outline_crosses(shape, rotation, yaw, cells)]
+        grown = outline.buffer(sagitta - allowed, join_style="mitre")
+        doubtful = _covers(grown, pieces, cells) | _outline_crosses(grown, rotation, yaw, cells)
+        pieces, cells = pieces.take(doubtful).split(least=PARTS), cells[doubtful].repeat(PARTS)
+    return cells
+
+
+def _corners_seen(starts: np.ndarray, yaws: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Return the corners of each cell in the robot's frame."""
+    return ((cells - starts)[:, None] + CORNERS) * np.exp(-1j * yaws)[:, None]
+
+
+def _covers(shape: shapely.Polygon, pieces: Sweeps, cells: np.ndarray) -> np.ndarray:
+    """Return whether the shape meets each cell at the start of its piece."""
+    corners = _corners_seen(pieces.arcs.start, pieces.yaw, cells)
+    left, bottom, right, top = shape.bounds
+    x, y = corners.real, corners.imag
+    near = (x.max(1) >= left) & (x.min(1) <= right) & (y.max(1) >= bottom) & (y.min(1) <= top)
+    near[near] = shapely.intersects(shape, shapely.polygons(np.stack([x[near], y[near]], axis=-1)))
+    return near
+
+
+def _outline_crosses(shape: shapely.Polygon, arcs: Arcs, yaws: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """An overlap begins with a vertex crossing a cell's edge, or a cell's corner crossing the outline."""
+    facing, body = np.exp(1j * yaws)[:, None], arcs.take(np.s_[:, None])
+    corners, corners_seen = cells[:, None] + CORNERS, _corners_seen(arcs.start, yaws, cells)
     corner_arcs = Arcs(corners_seen, -body.velocity / facing - 1j * body.turn * corners_seen, -body.turn)
-    for vertex, following in pairwise(vertices):
+    hit = np.zeros(len(cells), bool)
+    for vertex, following in pairwise(shapely.get_coordinates(shape) @ [1, 1j]):
         arm = vertex * facing
         vertex_arcs = Arcs(body.start + arm, body.velocity + 1j * body.turn * arm, body.turn)
         hit |= vertex_arcs.crosses(corners, np.roll(corners, 1, axis=1)).any(axis=1)
         hit |= corner_arcs.crosses(vertex, following).any(axis=1)
-    return cells[hit]
+    return hit
 
 
-def _arcs_beside_cells(
+def _pieces_beside_cells(
     is_blocked: IsBlocked, segments: np.ndarray, reach: float
-) -> tuple[Arcs, np.ndarray, np.ndarray]:
-    """Pair each short piece of the path, and its first yaw, with every blocked cell within reach."""
+) -> tuple[Sweeps, np.ndarray]:
+    """Pair each short piece of the path with every blocked cell within reach."""
     longest = max(4.0, reach / 2)
-    arcs, yaws = split_segments(segments, longest)
+    pieces = Sweeps.of(segments).split(longest)
     window = reach + longest / 2 + 1.5
     steps = np.arange(-int(window), int(window) + 1)
     offsets = (steps + 1j * steps[:, None]).ravel()
-    middles = arcs.at(0.5)
+    middles = pieces.arcs.at(0.5)
     cells = (np.floor(middles.real) + 1j * np.floor(middles.imag))[:, None] + offsets[abs(offsets) <= window]
     piece, place = np.nonzero(is_blocked(cells))
-    near = arcs.take(piece).distance_to(cells[piece, place] + CENTRE) < reach + 0.75
-    return arcs.take(piece[near]), yaws[piece[near]], cells[piece, place][near]
+    near = pieces.arcs.take(piece).distance_to(cells[piece, place] + CENTRE) < reach + 0.75
+    return pieces.take(piece[near]), cells[piece, place][near]
 
 
 def _enters_box(arcs: Arcs, low: np.ndarray, high: np.ndarray) -> np.ndarray:
