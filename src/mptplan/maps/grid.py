@@ -1,7 +1,7 @@
 """The occupancy grid."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mptplan.errors import InputError, require_count, require_number
 from mptplan.maps.frame import Frame
+from mptplan.maps.polygons import covered_cells, frame_round, frame_within, read_polygons
 
 MAX_SIDE = 16_384
 MAX_CELLS = 150_000_000
@@ -131,6 +132,24 @@ class Map:
         blocked = values >= LETHAL_COST
         graded = values * ~blocked
         return cls(blocked, values == UNKNOWN_COST, *frame, graded if graded.any() else None)
+
+    @classmethod
+    def from_polygons(
+        cls, polygons: Iterable[ArrayLike], resolution: float, bounds: Sequence[float] | None = None
+    ) -> Self:
+        """Block every cell that an obstacle overlaps, so that a path on the map also clears the polygons.
+
+        Args:
+            polygons: The obstacles, each a list of [x, y] corners in metres, in order round its outline.
+            resolution: Metres per cell.
+            bounds: The area to plan in, as (min_x, min_y, max_x, max_y). By default it is the polygons'
+                bounding box, widened all round by a quarter of its longer side.
+        """
+        resolution, _ = _checked_frame(resolution, (0.0, 0.0))
+        outlines = read_polygons(polygons, resolution)
+        frame = frame_round(outlines, resolution) if bounds is None else frame_within(bounds, resolution)
+        require_size(f"at a resolution of {resolution:g} m, the map", *frame.shape)
+        return cls(covered_cells(outlines, frame), np.zeros(frame.shape, np.bool_), resolution, frame.origin)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -7,17 +7,18 @@ from mptplan.errors import InputError
 from mptplan.maps import movingai, ros
 from mptplan.maps.grid import Map
 from mptplan.maps.image import Shading, read_occupancy
+from mptplan.maps.tpcap import TPCAP_RESOLUTION, load_tpcap
 
 ROS_SUFFIXES = (".yaml", ".yml")
 
 
 def load_map(path: str | PathLike[str], resolution: float | None = None) -> Map:
-    """Read a ROS map (.yaml or .yml), a Moving AI map (.map), or an image.
+    """Read a ROS map (.yaml or .yml), a Moving AI map (.map), a TPCAP case (.csv), or an image.
 
     Args:
         path: The file.
-        resolution: Metres per cell. An image needs it, a Moving AI map has 1 without it, and a ROS
-            map states its own.
+        resolution: Metres per cell. An image needs it, a Moving AI map has 1 without it and a TPCAP
+            case 0.05, and a ROS map states its own.
     """
     if not isinstance(path, (str, PathLike)):
         raise InputError(f"the map's path is a {type(path).__name__}; give a path, or use Map.from_array")
@@ -29,6 +30,8 @@ def load_map(path: str | PathLike[str], resolution: float | None = None) -> Map:
         return ros.read_map(path)
     if suffix == ".map":
         return movingai.read_map(path, 1.0 if resolution is None else resolution)
+    if suffix == ".csv":
+        return load_tpcap(path, TPCAP_RESOLUTION if resolution is None else resolution).world
     # Reading comes first, so that a wrong path is not reported as a missing resolution.
     occupancy = read_occupancy(path, Shading())
     if resolution is None:
