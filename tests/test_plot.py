@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from mptplan import InputError, Map, Planner, Robot
+from mptplan import Costs, InputError, Map, Planner, Robot
 from mptplan.plot import elements, save_plot
 
 DISC = Robot(radius=0.1)
@@ -42,6 +42,21 @@ def test_paths_and_failures_of_a_car_are_drawn(tmp_path, suffix):
     results = [planner.plan((1, 1, 0), goal) for goal in [(7, 1, 0), (4, 1), (1, 1, 0)]]
     save_plot(tmp_path / f"plot.{suffix}", planner.world, car, results, titles=["$\\oops{$", "b", "c"])
     assert [file.name for file in tmp_path.iterdir()] == [f"plot.{suffix}"]
+
+
+@pytest.mark.parametrize("goal", [(7, 1), (5.5, 2.5)], ids=["solved", "blocked"])
+def test_zones_and_graded_costs_are_drawn_where_they_lie(tmp_path, goal):
+    graded = Map.from_costmap(np.full((5, 5), 252), 0.2, (1.5, 2.5))
+    costs = Costs(keep_out=[graded, [(5, 2), (6, 2), (6, 3), (5, 3)]])
+    result = Planner(walled(), DISC, costs=costs).plan((1, 1), goal)
+    save_plot(tmp_path / "plot.png", walled(), DISC, result, ends=[(1, 1), goal])
+    start, end, zone, cost = (
+        complex(*centre_of(tmp_path / "plot.png", name))
+        for name in ("start", "goal", "keep-out", "graded cost")
+    )
+    scale = (end - start) / (complex(*goal) - (1 + 1j))
+    assert abs((zone - start) / scale - (4.5 + 1.5j)) < 0.3
+    assert abs((cost - start) / scale - (1 + 2j)) < 0.3
 
 
 def test_a_map_that_is_all_unknown_is_drawn(tmp_path):

@@ -1,6 +1,7 @@
 """What plots and the viewer both show, as plain arrays and text."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from mptplan.maps import Map
+from mptplan.maps.grid import GRADED_COST, LETHAL_COST
+from mptplan.maps.zones import zone_costs
 from mptplan.result import Result
 from mptplan.robot import Robot
 from mptplan.status import Status
@@ -16,6 +19,8 @@ COLOURS = {
     "free": "#ffffff",
     "unknown": "#e3e6eb",
     "wall": "#2b3240",
+    "keep-out": "#f5a99a",
+    "graded cost": "#8fbfc2",
     "text": "#667085",
     "probability": "#ffd978",
     "region": "#d99100",
@@ -75,11 +80,31 @@ def map_image(world: Map, window: Window) -> NDArray[np.uint8]:
     return np.asarray(image)
 
 
-def tinted(image: NDArray[np.uint8], probabilities: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """Shade the free pixels towards the colour of probability."""
-    absorbed = 1 - np.array(ImageColor.getrgb(COLOURS["probability"]), np.float32) / 255
-    strength = probabilities.clip(0, 1) * (image[..., 0] > ImageColor.getrgb(COLOURS["unknown"])[0])
-    return (image * (1 - strength[..., None] * absorbed)).astype(np.uint8)
+def cost_layers(world: Map, window: Window, result: Result) -> dict[str, NDArray[np.float32]]:
+    """Return each pixel's graded cost and its share of keep-out zone, from 0 to 1, for those that show."""
+    cells = window.rows, window.cols
+    costs = np.zeros(world.blocked[cells].shape, np.uint8) if world.costs is None else world.costs[cells]
+    if result._scene is not None and result._scene.zones:
+        costs = np.maximum(costs, zone_costs(result._scene.zones, world.frame)[cells])
+    layers = {}
+    is_zone = costs == LETHAL_COST
+    # A zone counts double, as a wall does.
+    for name, values, full in (
+        ("graded cost", costs * ~is_zone, GRADED_COST),
+        ("keep-out", is_zone * np.uint8(254), 127),
+    ):
+        if values.any():
+            layers[name] = np.asarray(Image.fromarray(values).reduce(window.stride), np.float32) / full
+    return layers
+
+
+def tinted(image: NDArray[np.uint8], layers: Mapping[str, NDArray[np.float32]]) -> NDArray[np.uint8]:
+    """Shade all pixels but the walls towards each layer's colour, by that layer's strength from 0 to 1."""
+    shaded, is_open = image.astype(np.float32), image[..., :1] >= ImageColor.getrgb(COLOURS["unknown"])[0]
+    for name, strength in layers.items():
+        absorbed = 1 - np.array(ImageColor.getrgb(COLOURS[name]), np.float32) / 255
+        shaded *= 1 - strength.clip(0, 1)[..., None] * is_open * absorbed
+    return shaded.round().astype(np.uint8)
 
 
 def outline(robot: Robot) -> NDArray[np.float64]:

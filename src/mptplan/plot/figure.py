@@ -1,4 +1,4 @@
-"""Pictures of results: the map, the guide's proposal, the search tree, the path and the robot."""
+"""Pictures of results: the map and its costs, the guide's proposal, the search tree and the path."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
@@ -28,6 +27,7 @@ DOTS_PER_INCH = 130
 MOST_PIXELS = 1400
 MOST_COLUMNS = 3
 MOST_ARROWS = 600
+MOST_KEYS_IN_A_ROW = 7
 
 
 def require_plot_file(path: str | PathLike[str]) -> None:
@@ -45,6 +45,8 @@ def save_plot(
     ends: Sequence[Sequence[float]] | None = None,
 ) -> None:
     """Draw one panel a result, in world coordinates. A tree needs `Planner(keep_tree=True)`.
+
+    Keep-out zones are those of the planner that made the result. A result that was pickled has none.
 
     Args:
         titles: One for each panel; by default its guide.
@@ -76,7 +78,7 @@ def save_plot(
         keys.values(),
         keys,
         loc="outside lower center",
-        ncols=len(keys),
+        ncols=math.ceil(len(keys) / math.ceil(len(keys) / MOST_KEYS_IN_A_ROW)) if keys else 1,
         frameon=False,
         fontsize=9,
         columnspacing=1.2,
@@ -111,9 +113,9 @@ def _draw_cells(
 ) -> None:
     x, y, yaw = world.origin
     frame = Affine2D().scale(world.resolution).rotate(yaw).translate(x, y) + axes.transData
-    image = background
+    layers = elements.cost_layers(world, window, result)
     if result.probabilities is not None and result.region is not None:
-        image = elements.tinted(background, window.sample(result.probabilities))
+        layers["probability"] = window.sample(result.probabilities)
         # A rim of zeros closes the outline where the region meets the window's edge.
         region = np.pad(window.sample(result.region), 1).view(np.uint8)
         extent = np.add(window.extent, np.multiply((-1, 1, -1, 1), window.stride))
@@ -128,7 +130,9 @@ def _draw_cells(
                 transform=frame,
             )
             axes.plot([], [], color=COLOURS["region"], linewidth=0.9, label="region")
-    axes.imshow(image, origin="lower", extent=window.extent, transform=frame)
+    for name in layers:
+        axes.fill([], [], color=COLOURS[name], label=name)
+    axes.imshow(elements.tinted(background, layers), origin="lower", extent=window.extent, transform=frame)
 
 
 def _draw_search(axes: Axes, result: Result) -> None:
@@ -224,6 +228,4 @@ def _label(axes: Axes, title: str, result: Result) -> None:
 
 def _keys(panels: list[Axes]) -> dict[str, Artist]:
     """Return the legend's entries: whatever any panel shows, once."""
-    keys = {str(line.get_label()): line for axes in panels for line in axes.get_legend_handles_labels()[0]}
-    shading = {"probability": Patch(color=COLOURS["probability"])} if "region" in keys else {}
-    return shading | keys
+    return {str(line.get_label()): line for axes in panels for line in axes.get_legend_handles_labels()[0]}
