@@ -3,7 +3,9 @@
 import hashlib
 import logging
 import os
+import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 from mptplan._runtime.files import replacing
@@ -11,15 +13,20 @@ from mptplan._runtime.kernel_cache import cache_root
 from mptplan.errors import InputError
 
 SOURCE = Path(__file__).with_name("ompl_peer.cpp")
-PACKAGES = ("ompl=1.7.0", "eigen", "libboost-headers")
-REMEDY = "install a C++ compiler and micromamba, give --ompl-prefix an OMPL installation, or pass --no-ompl"
+OMPL_PACKAGES = ("ompl=1.7.0", "eigen", "libboost-headers")
+REMEDY = "install a C++ compiler and give --ompl-prefix an OMPL installation, or pass --no-ompl"
 
 logger = logging.getLogger("mptplan")
 
 
-def peer_program(prefix: Path | None = None) -> Path:
-    """Return the peer, built against the OMPL installed under `prefix`, or else against conda-forge's."""
-    prefix = (prefix or _fetched_prefix()).resolve()
+def peer_program(prefix: Path | None = None) -> Path | None:
+    """Return the peer, built against the OMPL under `prefix`, or else one that is installed already.
+
+    Nothing is downloaded. Without an OMPL, this logs how to install one and returns None.
+    """
+    if (prefix := prefix or _installed_prefix()) is None:
+        return None
+    prefix = prefix.resolve()
     headers = sorted(prefix.glob("include/ompl-*"))
     if not headers:
         raise InputError(f"{prefix} has no include/ompl-* folder; {REMEDY}")
@@ -38,14 +45,19 @@ def peer_program(prefix: Path | None = None) -> Path:
     return program
 
 
-def _fetched_prefix() -> Path:
-    prefix = cache_root() / "ompl"
-    finished = prefix / "fetched"
-    if not finished.exists():
-        logger.info("Fetching OMPL from conda-forge into %s, once.", prefix)
-        _run("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge", *PACKAGES)
-        finished.touch()
-    return prefix
+def _installed_prefix() -> Path | None:
+    ours = cache_root() / "ompl"
+    for prefix in (ours, Path(sys.prefix)):
+        if any(prefix.glob("include/ompl-*")):
+            return prefix
+    logger.warning(
+        "OMPL is not installed, so it is neither a peer nor a reference in this run. Give --ompl-prefix, or "
+        "install it with: %s",
+        shlex.join(
+            ["micromamba", "create", "--yes", "--prefix", str(ours), "-c", "conda-forge", *OMPL_PACKAGES]
+        ),
+    )
+    return None
 
 
 def _run(*command: str | Path) -> None:

@@ -73,7 +73,10 @@ class Ompl:
 
 
 @contextmanager
-def running_ompl(program: Path, seed: int) -> Iterator[Ompl]:
+def running_ompl(program: Path | None, seed: int) -> Iterator[Ompl | None]:
+    if program is None:
+        yield None
+        return
     # OMPL takes 32 bits, and refuses a seed of 0.
     command = [str(program), str(seed % (2**32 - 1) + 1)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
