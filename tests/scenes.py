@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapely
 
-from mptplan import Map, Robot
+from mptplan import Map, Planner, Robot
 from mptplan.bench.checker import path_faults
 
 CELL = 0.05
@@ -54,6 +54,11 @@ every_body = pytest.mark.parametrize(("shape", "motion"), BODIES)
 def make_robot(motion, turning_radius=0.5, **options):
     turning_radius = turning_radius if motion in ("dubins", "reeds-shepp") else None
     return Robot(motion=motion, turning_radius=turning_radius, **options)
+
+
+def shortest_planner(*arguments, **options):
+    """A planner for tests that know the length of the shortest path."""
+    return Planner(*arguments, **options)
 
 
 def cells_with(*boxes, size=(10, 10)):

@@ -1,30 +1,60 @@
+"""The package's layout, read from its source."""
+
 import ast
 import graphlib
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 import mptplan
 
 ROOT = Path(mptplan.__file__).parent
+SOURCES = {path.relative_to(ROOT): ast.parse(path.read_bytes()) for path in sorted(ROOT.rglob("*.py"))}
+MODULES = {
+    ".".join(("mptplan", *path.with_suffix("").parts)).removesuffix(".__init__"): path for path in SOURCES
+}
 
 
-def imported_by(path):
-    """The dotted names that a module imports as it loads."""
-    for node in ast.parse(path.read_text(encoding="utf-8")).body:
+def imported_by(tree):
+    """The dotted names that a module imports anywhere, also inside functions and for type checking."""
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
 
 
-def test_imports_run_one_way_and_only_learning_needs_pytorch():
+def our_imports(tree):
+    """The files of the package that a module imports from."""
+    for name in imported_by(tree):
+        if name.partition(".")[0] == "mptplan":
+            yield MODULES.get(name) or MODULES[name.rpartition(".")[0]]
+
+
+def test_an_import_inside_a_function_is_seen():
+    tree = ast.parse("def draw():\n    from mptplan.plot import elements, save_plot")
+    assert [*our_imports(tree)] == [Path("plot/elements.py"), Path("plot/__init__.py")]
+
+
+@pytest.mark.parametrize("unit", [lambda path: path.parts[0], str], ids=["folders", "modules"])
+def test_imports_run_one_way(unit):
     needs = defaultdict(set)
-    for path in ROOT.rglob("*.py"):
-        part = path.relative_to(ROOT).parts[0].removesuffix(".py")
-        for name in imported_by(path):
-            package, _, rest = name.partition(".")
-            other = rest.partition(".")[0]
-            assert package != "torch" or part == "learning", path
-            if package == "mptplan" and other != part:
-                needs[part].add("__init__" if other in mptplan.__all__ else other)
+    for path, tree in SOURCES.items():
+        needs[unit(path)] |= {*map(unit, our_imports(tree))} - {unit(path)}
     graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_only_learning_imports_pytorch():
+    users = {
+        path.parts[0]
+        for path, tree in SOURCES.items()
+        for name in imported_by(tree)
+        if name.partition(".")[0] == "torch"
+    }
+    assert users == {"learning"}
+
+
+def test_at_most_ten_modules_lie_at_the_top():
+    assert len([*ROOT.glob("*.py")]) <= 10

@@ -11,6 +11,7 @@ import pytest
 from scenes import ALGORITHMS
 
 import mptplan
+from mptplan._runtime import kernel_cache
 
 # A kernel gains a signature whether it is compiled or loaded from the cache.
 PRELUDE = """
@@ -54,8 +55,8 @@ print(json.dumps([int(clearance.max()), sum(kernel.stats.cache_misses.total() fo
 """
 
 
-def run(script, *arguments, **environment):
-    command = [sys.executable, "-c", PRELUDE + script, *arguments]
+def run(script, *arguments, before="", **environment):
+    command = [sys.executable, "-c", before + PRELUDE + script, *arguments]
     finished = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
     return json.loads(finished.stdout)
@@ -74,14 +75,41 @@ def test_importing_and_planning_compile_nothing_and_load_no_heavy_package(guide,
     assert ("onnxruntime" in modules) == (guide == "mpt")
 
 
-def test_a_second_process_hits_the_cache_until_any_kernel_file_changes(tmp_path):
+def test_a_second_process_hits_the_cache_until_any_source_changes(tmp_path):
     copy = shutil.copytree(Path(mptplan.__file__).parent, tmp_path / "mptplan")
     environment = {"PYTHONPATH": str(tmp_path), "MPTPLAN_CACHE_DIR": str(tmp_path / "cache")}
     assert run(MEASURE, **environment) == [160, 1]
     assert run(MEASURE, **environment) == [160, 0]
-    with (copy / "_runtime" / "heap.py").open("a") as source:
-        source.write("# An edit to a file other than the kernel's own.\n")
+    with (copy / "errors.py").open("a") as source:
+        source.write("# An edit to a file that holds no kernel.\n")
     assert run(MEASURE, **environment) == [160, 1]
+
+
+def test_every_source_is_in_the_cache_key(monkeypatch):
+    sources, read = sorted(Path(mptplan.__file__).parent.rglob("*.py")), Path.read_bytes
+    contents, keys = {source: read(source)[:100] for source in sources}, set()
+    for edited in sources:
+        monkeypatch.setattr(
+            Path, "read_bytes", lambda path, edited=edited: contents[path] + b"#" * (path == edited)
+        )
+        keys.add(kernel_cache._fingerprint.__wrapped__())
+    assert len(keys) == len(sources)
+
+
+def test_kernels_compile_when_every_private_name_of_numba_is_gone(tmp_path):
+    before = "import pkgutil, numba\npkgutil.resolve_name = lambda name: __import__('numba.gone')\n"
+    before += "del numba.core.compiler.CompileResult._reduce\n"
+    assert run(MEASURE, before=before, MPTPLAN_CACHE_DIR=str(tmp_path)) == [160, 1]
+    assert not [*tmp_path.iterdir()]
+
+
+def test_the_package_plans_when_a_private_name_of_numba_is_gone():
+    before = "import numba\ndel numba.core.compiler.CompileResult._reduce\n"
+    script = """
+world = mptplan.Map.from_array([[0, 1, 0], [0, 0, 0]], 1)
+print(mptplan.Planner(world, mptplan.Robot(0)).plan((0.5, 0.5), (2.5, 0.5)).length)
+"""
+    assert run(script, before=before) == pytest.approx(1 + 2**0.5, abs=0.01)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
@@ -89,10 +117,15 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
     assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path / "file" / "cache")) == [160, 1]
 
 
-def test_a_cache_file_that_was_cut_short_is_made_again(tmp_path):
+@pytest.mark.parametrize(
+    "damage",
+    [lambda code: code[:100], lambda code: code[:2048] + bytes(4096) + code[6144:]],
+    ids=["cut", "zeroed"],
+)
+def test_a_damaged_cache_file_is_made_again(tmp_path, damage):
     run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path))
-    for file in tmp_path.glob("*/*"):
-        file.write_bytes(file.read_bytes()[:100])
+    (file,) = tmp_path.glob("*/*")
+    file.write_bytes(damage(file.read_bytes()))
     assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path)) == [160, 1]
     assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path)) == [160, 0]
 

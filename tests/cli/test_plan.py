@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
 from mptplan import Planner, Robot, load_map
 from mptplan.cli import main
+from mptplan.plot.elements import COLOURS
 
 ENDS = ["--start", "-1.5,-1", "--goal", "1.5,-1"]
 DISC = [*ENDS, "--radius", "0.1"]
@@ -153,6 +154,25 @@ def test_a_keep_out_mask_lies_where_its_own_frame_says(room, capsys, tmp_path):
     assert capsys.readouterr().out.startswith("no_path")
     assert main(["plan", room, *DISC, "--keep-out", "moved.yaml"]) == 0
     assert capsys.readouterr().out.startswith("solved")
+
+
+@pytest.mark.parametrize("name", ["path.csv", "path.json"])
+def test_a_failed_query_leaves_no_older_path_to_follow(room, name):
+    assert main(["plan", room, *DISC, "--output", name]) == 0
+    assert main(["plan", room, *DISC, "--goal", "0.05,-1", "--output", name]) == 1
+    text = Path(name).read_text()
+    if name == "path.csv":
+        assert text == "x,y,yaw,distance,curvature,direction\n"
+    else:
+        assert strict_json(text) == {"status": "goal_blocked", "length": None, "cost": None, "poses": []}
+
+
+def test_the_plot_of_a_failed_query_shows_the_zone_that_its_message_names(room, capsys):
+    zone = "[[1, -1.5], [2, -1.5], [2, -0.5], [1, -0.5]]"
+    assert main(["plan", room, *DISC, "--keep-out", zone, "--plot", "plot.png"]) == 1
+    assert zone in capsys.readouterr().out
+    pixels = np.asarray(Image.open("plot.png").convert("RGB"))
+    assert (pixels == ImageColor.getrgb(COLOURS["keep-out"])).all(axis=2).mean() > 0.01
 
 
 def test_a_closed_pipe_ends_the_command_quietly(room):

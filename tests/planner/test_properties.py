@@ -19,6 +19,7 @@ from scenes import (
     obstacles_of,
     random_poses,
     solve,
+    wall_map,
 )
 from scipy import ndimage
 
@@ -48,6 +49,17 @@ def test_random_queries_get_sound_paths_and_true_statuses(shape, motion, guide, 
         assert result.status in ("solved", "timeout", "no_path")
         if result.status == "solved":
             assert_sound(planner, result, start, goal, **slack)
+
+
+@every_body
+@every_algorithm
+def test_a_query_with_room_to_spare_is_solved_by_a_search(shape, motion, algorithm):
+    """The test above accepts a timeout, since its queries may have no path. These have one, round a wall."""
+    rng = np.random.default_rng([BODIES.index((shape, motion)), ALGORITHMS.index(algorithm)])
+    robot = make_robot(motion, rng.uniform(0.1, 0.3), **SHAPES[shape])
+    planner = Planner(wall_map(), robot, rng.choice(GUIDES).item(), algorithm)
+    start, goal = rng.uniform((1.5, 1.5, -3), (2.5, 2, 3), (2, 3)) + np.array([(0, 0, 0), (4, 0, 0)])
+    assert solve(planner, start, goal).vertices > 0
 
 
 @every_guide
