@@ -48,7 +48,7 @@ def newcomers_folder(tmp_path, monkeypatch):
         shutil.copy(ROOT / "tests" / "formats" / "custom.onnx", f"{name}.onnx")
     for module in SERVERS:
         monkeypatch.setattr(f"mptplan.cli.{module}.run", lambda _: 0)
-    monkeypatch.setattr(paper, "LAYERS", 1)
+    monkeypatch.setattr(paper, "ENCODER_LAYERS", 1)
     monkeypatch.setattr(fine_tuning, "TEST_QUERIES", 10)
     monkeypatch.setattr(driving, "SOAK_REPLANS_PER_QUERY", 10)
     monkeypatch.setattr(scale._Survey, "start_up", lambda _: iter(()))

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from mptplan.guides import features
-from mptplan.guides.features import LINKS, MOST_PIXELS, NEIGHBOURS, OTHERS, OWN
+from mptplan.guides.features import LINKS, MOST_VIEW_PIXELS, NEIGHBOURS, OTHERS, OWN
 from mptplan.maps import Map
 from mptplan.robot import Robot
 from mptplan.scene.preparation import prepare
@@ -24,17 +24,17 @@ def pixel_at(scene, view, point):
 
 def hops(view, start, goal):
     cols = view.tiles.shape[2]
-    seen, front = {start}, {start}
+    seen, frontier = {start}, {start}
     for count in range(view.tiles[LINKS].size):
-        if goal in front:
+        if goal in frontier:
             return count
-        front = {
+        frontier = {
             pixel + y * cols + x
-            for pixel in front
+            for pixel in frontier
             for bit, (x, y) in enumerate(NEIGHBOURS)
             if view.tiles[LINKS].flat[pixel] >> bit & 1
         } - seen
-        seen |= front
+        seen |= frontier
     return math.inf
 
 
@@ -72,7 +72,7 @@ def test_the_view_covers_its_component_and_links_run_both_ways(kind, shape):
 @pytest.mark.parametrize("shape", [(1, 1), (9, 5000), (3000, 2500)])
 def test_the_image_stays_small_whatever_the_map(shape):
     _, view = view_from(np.zeros(shape, bool), (0.5, 0.5))
-    assert view.tiles[0].size <= 1.25 * MOST_PIXELS
+    assert view.tiles[0].size <= 1.25 * MOST_VIEW_PIXELS
     assert view.tiles.shape[1] % features.IMAGE_MULTIPLE == view.tiles.shape[2] % features.IMAGE_MULTIPLE == 0
 
 

@@ -60,7 +60,7 @@ def test_damaged_foreign_and_newer_shards_are_refused(shard, monkeypatch):
     with pytest.raises(InputError, match="cannot read"):
         read_shard(path)
     with monkeypatch.context() as patch:
-        patch.setattr(dataset, "VERSION", dataset.VERSION + 1)
+        patch.setattr(dataset, "DATA_SHARD_VERSION", dataset.DATA_SHARD_VERSION + 1)
         path.write_bytes(pack_shard(maps, None))
     with pytest.raises(InputError, match="upgrade"):
         read_shard(path)

@@ -113,7 +113,7 @@ def test_the_input_marks_both_ends_and_their_headings():
 
 
 def test_the_papers_network_trains_on_cars_and_guides_on_any_shape(world, tmp_path, monkeypatch):
-    monkeypatch.setattr(paper, "LAYERS", 1)
+    monkeypatch.setattr(paper, "ENCODER_LAYERS", 1)
     write_paths(tmp_path, 0, world, CAR, [[(1, 3, 0), (6, 3, 0), (7, 2, -math.pi / 2)]])
     model = tmp_path / "paper.onnx"
     options = ["--preset", "paper", "--steps", "2", "--batch-size", "2", "--output", str(model)]
@@ -150,7 +150,7 @@ def test_mpnets_kernel_runs_the_exported_network(tmp_path, monkeypatch):
     layers = np.empty((2, len(exported.readout)), np.float32)
     pose = mpnet._predict(exported, (20.0, 150.0, 0.0), (120.0, 60.0, 0.0), layers, None)
     step = network.predict(free, torch.tensor([[[0.1, 0.75]]]), torch.tensor([[[0.6, 0.3]]]))[0, 0].detach()
-    np.testing.assert_allclose(np.subtract(pose[:2], (20, 150)), 200 * mpnet.STEP * step, atol=1e-3)
+    np.testing.assert_allclose(np.subtract(pose[:2], (20, 150)), 200 * mpnet.MPNET_STEP * step, atol=1e-3)
 
 
 @pytest.mark.parametrize("preset", ["unet", "mpnet", "next"])

@@ -152,7 +152,7 @@ def test_damaged_foreign_and_newer_checkpoints_are_refused(tmp_path, monkeypatch
     with pytest.raises(InputError, match="cannot read"):
         load_checkpoint(path)
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "VERSION", checkpoint.VERSION + 1)
+        patch.setattr(checkpoint, "CHECKPOINT_VERSION", checkpoint.CHECKPOINT_VERSION + 1)
         save_checkpoint(Checkpoint(build(Architecture()), ["dubins"], Settings()), path)
     with pytest.raises(InputError, match="upgrade"):
         load_checkpoint(path)

@@ -184,7 +184,7 @@ def test_saved_paths_read_back(tmp_path):
         assert [[float(value) for value in row.values()] for row in rows] == result.samples(0.1).tolist()
 
 
-def test_a_turn_on_the_spot_in_a_priced_cell_is_kept():
+def test_a_turn_on_the_spot_in_a_costly_cell_is_kept():
     planner = Planner(wall_map(), Robot(radius=0.2, motion="differential"), costs=Costs(clearance=0.5))
     result = solve(planner, (3.625, 1.025, 0), (3.625, 1.025, 1))
     assert result.segments[:, 4].sum() == pytest.approx(1)

@@ -43,7 +43,7 @@ def test_a_turn_on_the_spot_is_checked():
     assert solve(planner, (2, 2, 0), (2, 2, math.pi)).length > 3.5
 
 
-def test_a_turn_on_the_spot_is_priced_and_sampled_by_angle():
+def test_a_turn_on_the_spot_is_charged_and_sampled_by_angle():
     planner = Planner(map_with(), Robot(footprint=BOX, motion="differential", turn_penalty=0.5))
     result = solve(planner, (5, 5, 0), (5, 5, 2))
     assert (result.length, result.cost) == (0, pytest.approx(1))

@@ -79,7 +79,9 @@ def test_a_previous_route_of_another_motion_is_refused():
 
 
 @pytest.mark.parametrize("guide", ["none", "mpt"])
-@pytest.mark.parametrize("costs", [Costs(), Costs(clearance=1.5, unknown_weight=1)], ids=["plain", "priced"])
+@pytest.mark.parametrize(
+    "costs", [Costs(), Costs(clearance=1.5, unknown_weight=1)], ids=["plain", "with costs"]
+)
 @pytest.mark.parametrize(
     "robot", [Robot(radius=0.13), make_robot("reeds-shepp", footprint=FOOTPRINTS["box"])]
 )

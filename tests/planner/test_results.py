@@ -151,12 +151,12 @@ def test_a_goal_that_can_be_reached_is_reached_whatever_the_tolerance(algorithm,
 @every_algorithm
 @every_motion
 @pytest.mark.parametrize("goal", [(4.2, 1.5, -1.57), (4.2, 1.5), (8.05, 2.5, 1.57), (8.05, 2.5)])
-def test_a_tolerance_stands_in_for_a_goal_that_is_not_free(algorithm, motion, goal):
+def test_a_tolerance_relaxes_a_goal_that_is_not_free(algorithm, motion, goal):
     planner = Planner(wall_map(), make_robot(motion, radius=0.2), "none", algorithm)
     solve(planner, WALL_START, goal, tolerance=0.5, yaw_tolerance=0.5, max_vertices=20_000)
 
 
-def test_a_yaw_tolerance_stands_in_for_a_heading_that_does_not_fit():
+def test_a_yaw_tolerance_relaxes_a_heading_that_does_not_fit():
     world = map_with((0, 2.65, 2, 4), (3.35, 6, 2, 4), size=(6, 4))
     robot = Robot(footprint=[(0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3)], motion="differential")
     planner, ends = Planner(world, robot), [(1, 1, 0), (3, 3.2, math.pi / 2 + 0.3)]
@@ -270,7 +270,7 @@ def test_a_wider_tolerance_still_finds_a_slot_that_holds_no_cell_centre(toleranc
     solve(Planner(world, Robot(radius=0.18)), (1, 5), (6, 5.33), tolerance=tolerance)
 
 
-def test_the_search_for_a_stand_in_heeds_the_clock():
+def test_the_search_for_a_relaxed_goal_heeds_the_clock():
     robot = Robot(footprint=[(1, 0.3), (-1, 0.3), (-1, -0.3), (1, -0.3)], motion="differential")
     posts = np.zeros((400, 400), bool)
     posts[::10, 100::10] = True

@@ -29,12 +29,12 @@ from mptplan.scene.scene import Scene
 from mptplan.space.collision.sweep import pose_is_free
 from mptplan.space.state_space import Space, line_of_sight, path_through
 
-INPUTS, OUTPUTS = ["free"], ["code", "features", "weights", "biases", "readout"]
+MPNET_INPUTS, MPNET_OUTPUTS = ["free"], ["code", "features", "weights", "biases", "readout"]
 # The network's unit of displacement, as a share of the map's longer side.
-STEP = 1 / 12
-DROPOUT = 0.3
+MPNET_STEP = 1 / 12
+MPNET_DROPOUT = 0.3
 # Fresh starts take these in turn. At the training's rate alone, they would repeat the same mistake.
-RATES = (DROPOUT, 0.6, 0.8, 0.9, 0.95)
+RATES = (MPNET_DROPOUT, 0.6, 0.8, 0.9, 0.95)
 # Both positions, the offset between them, and its direction.
 GEOMETRY = 8
 # The authors' limits on the states of one walk and on the rounds of replanning.
@@ -52,14 +52,14 @@ class Network(NamedTuple):
     biases: Floats  # [layer, output]
     readout: Floats  # [input, (x, y)]
     side: float  # The cells that the network's unit length spans.
-    dropout: float = DROPOUT
+    dropout: float = MPNET_DROPOUT
 
 
 class MPNet:
     def __init__(self, scene: Scene, model: ModelSource | None) -> None:
         file = open_or_shipped("mpnet", model)
         with file.checking():
-            outputs = file.run(INPUTS, thumbnail(scene.blocked).as_input())
+            outputs = file.run(MPNET_INPUTS, thumbnail(scene.blocked).as_input())
             code, features, weights, biases, readout = outputs
             (layers, width), (channels, side, _) = biases.shape, features.shape
             code_size = width - 2 * channels - GEOMETRY
@@ -162,8 +162,8 @@ def _predict(network: Network, here: Pose, there: Pose, layers: Floats, rng: Rng
             active[unit] = sums[unit] / (1.0 - network.dropout) if kept else 0.0
     x, y, _ = here
     for unit in range(len(active)):
-        x += STEP * network.side * active[unit] * network.readout[unit, 0]
-        y += STEP * network.side * active[unit] * network.readout[unit, 1]
+        x += MPNET_STEP * network.side * active[unit] * network.readout[unit, 0]
+        y += MPNET_STEP * network.side * active[unit] * network.readout[unit, 1]
     return x, y, 0.0
 
 
@@ -172,7 +172,7 @@ def _describe(network: Network, here: Pose, there: Pose, inputs: Floats) -> None
     x, y = here[0] / network.side, here[1] / network.side
     goal_x, goal_y = there[0] / network.side, there[1] / network.side
     dx, dy = goal_x - x, goal_y - y
-    softened = math.hypot(dx, dy) + STEP
+    softened = math.hypot(dx, dy) + MPNET_STEP
     geometry = x - 0.5, y - 0.5, goal_x - 0.5, goal_y - 0.5, dx, dy, dx / softened, dy / softened
     for index in range(GEOMETRY):
         inputs[index] = 2.0 * geometry[index]

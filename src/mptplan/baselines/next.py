@@ -41,16 +41,16 @@ from mptplan.scene.scene import Scene
 from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import Space
 
-INPUTS, OUTPUTS = ["free", "goal", "state"], ["fields", "next_state"]
+NEXT_INPUTS, NEXT_OUTPUTS = ["free", "goal", "state"], ["fields", "next_state"]
 STATE_SHAPE, PASSES = (1, 96, 24, 24), 8
 COST_TO_GO, STEP_X, STEP_Y = range(3)
 # A step, as a share of the map's longer side.
-STEP = 1 / 20
+NEXT_STEP = 1 / 20
 # In steps: the policy's deviation, the kernel's width, and the reach of rewiring.
 SPREAD, BANDWIDTH, REWIRING = 0.5, 0.5, 3.0
 # The bonus's weight, against costs in which the map's side is 1.
 EXPLORATION_WEIGHT = 1.0
-CANDIDATES, GOAL_BIAS, RRT_SHARE = 10, 0.05, 0.1
+EXPANSION_CANDIDATES, GOAL_BIAS, RRT_SHARE = 10, 0.05, 0.1
 MOST_SAMPLES = 100_000
 # A batch ends after about this many evaluations of the kernel.
 BATCH_WORK = 500_000
@@ -76,7 +76,7 @@ class Next:
         goal, state = np.array([problem.query.goal[:2]]) / self._side, np.zeros(STATE_SHAPE, np.float32)
         for _ in range(PASSES):
             with self._model.checking():
-                fields, state = self._model.run(INPUTS, self._free, goal, state)
+                fields, state = self._model.run(NEXT_INPUTS, self._free, goal, state)
                 side = max(2, fields.shape[-1])
                 fields = np.nan_to_num(fields.reshape(3, side, side))
             yield
@@ -84,7 +84,7 @@ class Next:
         bandit = Bandit(fields, self._side, np.zeros(2), np.empty((MOST_SAMPLES, 2)), values, counts)
         # With no tolerance, every path ends on the goal.
         settings = TreeSettings(
-            GoalRegion(problem.goal.pose), REWIRING * STEP * self._side, problem.tally.room
+            GoalRegion(problem.goal.pose), REWIRING * NEXT_STEP * self._side, problem.tally.room
         )
         sampler, earlier, offered = new_sampler(problem), problem.tally.vertices, math.inf
         with empty_workspace(problem) as workspace:
@@ -110,14 +110,14 @@ def _grow(
     rng: Rng,
 ) -> tuple[int, float]:
     """Return the last vertex and the cost of the best path. One cheaper than `offered` ends the batch."""
-    tree, step, work = workspace.tree, STEP * bandit.side, 0.0
+    tree, step, work = workspace.tree, NEXT_STEP * bandit.side, 0.0
     if bandit.totals[0] == 0:
         init_tree(space, sampler, settings, workspace)
         _record(bandit, workspace, sampler.start, True)
     while work < BATCH_WORK and bandit.totals[0] < MOST_SAMPLES and tree.size[0] < settings.ceiling:
         if best_solution(space.motion, workspace)[1] < offered:
             break
-        work += (CANDIDATES + 2) * bandit.totals[0] + 1000
+        work += (EXPANSION_CANDIDATES + 2) * bandit.totals[0] + 1000
         toss = uniform(rng)
         if toss < GOAL_BIAS + RRT_SHARE:
             pose = sampler.goal if toss < GOAL_BIAS else draw_pose(space, sampler, math.inf, rng)
@@ -151,10 +151,10 @@ def _select(bandit: Bandit, vertices: int) -> int:
 @routine
 def _expand(bandit: Bandit, origin: Pose, rng: Rng) -> Pose:
     """Draw candidates from the policy, each at most a step away, and return the one with the best bound."""
-    x, y, step = origin[0] / bandit.side, origin[1] / bandit.side, STEP * bandit.side
+    x, y, step = origin[0] / bandit.side, origin[1] / bandit.side, NEXT_STEP * bandit.side
     mean_x, mean_y = read_between(bandit.fields, STEP_X, x, y), read_between(bandit.fields, STEP_Y, x, y)
     best, best_bound, total = origin, -math.inf, math.log(bandit.totals[1])
-    for _ in range(CANDIDATES):
+    for _ in range(EXPANSION_CANDIDATES):
         dx, dy = mean_x + SPREAD * normal(rng), mean_y + SPREAD * normal(rng)
         scale = step / max(1.0, math.hypot(dx, dy))
         pose = origin[0] + scale * dx, origin[1] + scale * dy, 0.0
@@ -193,5 +193,5 @@ def _count(bandit: Bandit, pose: Pose) -> float:
 @routine
 def _kernel(bandit: Bandit, pose: Pose, x: float, y: float) -> float:
     """A Gaussian, cut off where it is negligible."""
-    squared, width = (pose[0] - x) ** 2 + (pose[1] - y) ** 2, BANDWIDTH * STEP * bandit.side
+    squared, width = (pose[0] - x) ** 2 + (pose[1] - y) ** 2, BANDWIDTH * NEXT_STEP * bandit.side
     return math.exp(-squared / width**2) if squared < 9.0 * width**2 else 0.0

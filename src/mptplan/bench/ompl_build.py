@@ -12,9 +12,9 @@ from mptplan._runtime.files import replacing
 from mptplan._runtime.kernel_cache import cache_root
 from mptplan.errors import InputError
 
-SOURCE = Path(__file__).with_name("ompl_peer.cpp")
+PEER_SOURCE = Path(__file__).with_name("ompl_peer.cpp")
 OMPL_PACKAGES = ("ompl=1.7.0", "eigen", "libboost-headers")
-REMEDY = "install a C++ compiler and give --ompl-prefix an OMPL installation, or pass --no-ompl"
+OMPL_REMEDY = "install a C++ compiler and give --ompl-prefix an OMPL installation, or pass --no-ompl"
 
 logger = logging.getLogger("mptplan")
 
@@ -29,8 +29,8 @@ def peer_program(prefix: Path | None = None) -> Path | None:
     prefix = prefix.resolve()
     headers = sorted(prefix.glob("include/ompl-*"))
     if not headers:
-        raise InputError(f"{prefix} has no include/ompl-* folder; {REMEDY}")
-    digest = hashlib.sha256(SOURCE.read_bytes() + bytes(headers[-1])).hexdigest()[:16]
+        raise InputError(f"{prefix} has no include/ompl-* folder; {OMPL_REMEDY}")
+    digest = hashlib.sha256(PEER_SOURCE.read_bytes() + bytes(headers[-1])).hexdigest()[:16]
     program = cache_root() / f"ompl-peer-{digest}"
     if not program.exists():
         logger.info("Building the native OMPL peer, once.")
@@ -38,7 +38,15 @@ def peer_program(prefix: Path | None = None) -> Path | None:
         with replacing(program) as draft:
             draft.parent.mkdir(parents=True, exist_ok=True)
             _run(
-                *(os.environ.get("CXX", "c++"), "-O3", "-std=c++17", "-march=native", SOURCE, "-o", draft),
+                *(
+                    os.environ.get("CXX", "c++"),
+                    "-O3",
+                    "-std=c++17",
+                    "-march=native",
+                    PEER_SOURCE,
+                    "-o",
+                    draft,
+                ),
                 *(f"-I{folder}" for folder in includes),
                 *(f"-L{prefix}/lib", "-lompl", f"-Wl,-rpath,{prefix}/lib", "-Wl,--allow-shlib-undefined"),
             )
@@ -64,8 +72,8 @@ def _run(*command: str | Path) -> None:
     try:
         finished = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     except OSError as error:
-        raise InputError(f"cannot run {command[0]} to build OMPL: {error.strerror}; {REMEDY}") from error
+        raise InputError(f"cannot run {command[0]} to build OMPL: {error.strerror}; {OMPL_REMEDY}") from error
     if finished.returncode:
         complaints = (line for line in finished.stderr.splitlines() if "error" in line.lower())
         reason = next(complaints, f"exit status {finished.returncode}")
-        raise InputError(f"{command[0]} could not build OMPL ({reason.strip()}); {REMEDY}")
+        raise InputError(f"{command[0]} could not build OMPL ({reason.strip()}); {OMPL_REMEDY}")

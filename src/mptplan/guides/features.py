@@ -18,7 +18,7 @@ from mptplan.robot import CARS, Robot
 from mptplan.scene.roadmap import Level, Roadmap
 from mptplan.scene.tiles import Indices
 
-MOST_PIXELS, LONGEST_SIDE = 96 * 96, 160
+MOST_VIEW_PIXELS, LONGEST_VIEW_SIDE = 96 * 96, 160
 TOKEN_SIDE = 4
 IMAGE_MULTIPLE = 2 * TOKEN_SIDE
 
@@ -32,7 +32,7 @@ EAST_CHANNEL, NORTH_CHANNEL, START_CHANNEL, GOAL_CHANNEL = 2, 3, 6, 7
 LINK_CHANNELS = (np.arange(256)[:, None] >> np.arange(4) & 1).astype(np.float32)
 
 # The query holds both x then both y, both cosines then both sines, and the robot's and the view's traits.
-ENDS, DIRECTIONS, RADIUS = slice(0, 4), slice(4, 8), 8
+END_POSITIONS, END_HEADINGS, TURNING_RADIUS_INDEX = slice(0, 4), slice(4, 8), 8
 QUERY_SIZE = 12
 
 
@@ -57,7 +57,7 @@ def view_component(roadmap: Roadmap, component: int) -> View:
         tile_cols, tile_rows = level.tiles[members, 0], level.tiles[members, 1]
         row, col = int(tile_rows.min()), int(tile_cols.min())
         rows, cols = int(tile_rows.max()) + 1 - row, int(tile_cols.max()) + 1 - col
-        if index == 0 or 4 * rows * cols > MOST_PIXELS or 2 * max(rows, cols) > LONGEST_SIDE:
+        if index == 0 or 4 * rows * cols > MOST_VIEW_PIXELS or 2 * max(rows, cols) > LONGEST_VIEW_SIDE:
             break
     rows, cols = round_up(rows, IMAGE_MULTIPLE), round_up(cols, IMAGE_MULTIPLE)
     homes = np.full(len(level.areas), -1, np.int32)

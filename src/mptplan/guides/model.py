@@ -10,7 +10,10 @@ from mptplan.guides.features import IMAGE_CHANNELS, IMAGE_MULTIPLE, QUERY_SIZE, 
 from mptplan.guides.model_file import SHIPPED, Floats, ModelFile, ModelSource, open_model
 
 SHIPPED_MODEL = SHIPPED / "mpt.onnx"
-INPUTS, OUTPUTS = ["image", "query", "state"], ["probability", "heading", "next_state"]
+TRANSFORMER_INPUTS, TRANSFORMER_OUTPUTS = (
+    ["image", "query", "state"],
+    ["probability", "heading", "next_state"],
+)
 MOST_PASSES, LARGEST_WIDTH = 64, 1024
 
 
@@ -29,9 +32,9 @@ class Model:
         _, rows, cols = image.shape
         state = np.zeros((1, self._state_width, rows // TOKEN_SIDE, cols // TOKEN_SIDE), np.float32)
         for _ in range(self._most_passes):
-            inputs = dict(zip(INPUTS, (image[None], query[None], state), strict=True))
+            inputs = dict(zip(TRANSFORMER_INPUTS, (image[None], query[None], state), strict=True))
             with self.file.checking():
-                probability, heading, state = self._session.run(OUTPUTS, inputs)
+                probability, heading, state = self._session.run(TRANSFORMER_OUTPUTS, inputs)
                 outputs = probability.reshape(rows, cols), heading.reshape(2, rows, cols)
             yield outputs
 

@@ -15,9 +15,9 @@ from mptplan._runtime.records import RECORD_KEY, read_record
 from mptplan.errors import InputError
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-KIND, VERSION = "model", 1
+MODEL_KIND, MODEL_VERSION = "model", 1
 LARGEST_FILE, KEPT_FILES = 2**29, 8
-REMEDY = "give a .onnx file that 'mptplan train' wrote"
+MODEL_REMEDY = "give a .onnx file that 'mptplan train' wrote"
 # How to plan with each preset's model.
 USES = {
     "compact": "guide mpt",
@@ -47,7 +47,7 @@ class ModelFile:
                 contents, options, ["CPUExecutionProvider"], enable_fallback=False
             )
         stored = self.session.get_modelmeta().custom_metadata_map.get(RECORD_KEY)
-        self.record = read_record(stored, KIND, VERSION, path, REMEDY)
+        self.record = read_record(stored, MODEL_KIND, MODEL_VERSION, path, MODEL_REMEDY)
         with self.checking():
             self.motions = [str(motion) for motion in self.record["motions"]]
             self.preset = self.record.get("preset", "compact")
@@ -75,7 +75,7 @@ class ModelFile:
                 raise MemoryError(f"there is not enough memory to run the model {self.path}") from error
             if resource:
                 raise
-            raise InputError(f"{self.path} {fault}; {REMEDY}") from error
+            raise InputError(f"{self.path} {fault}; {MODEL_REMEDY}") from error
 
     def require_motion(self, motion: str) -> None:
         if motion not in self.motions:
@@ -103,15 +103,17 @@ def open_or_shipped(preset: str, model: ModelSource | None) -> ModelFile:
 
 def _read(path: str | PathLike[str]) -> ModelFile:
     if not isinstance(path, (str, PathLike)):
-        raise InputError(f"model is {path!r:.80}; {REMEDY}")
+        raise InputError(f"model is {path!r:.80}; {MODEL_REMEDY}")
     path = Path(path)
     try:
         status = path.stat()
         if status.st_size > LARGEST_FILE or not path.is_file():
-            raise InputError(f"the model {path} is not a file of at most {LARGEST_FILE >> 20} MB; {REMEDY}")
+            raise InputError(
+                f"the model {path} is not a file of at most {LARGEST_FILE >> 20} MB; {MODEL_REMEDY}"
+            )
         return _opened(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
     except OSError as error:
-        raise InputError(f"cannot read the model {path}: {error.strerror}; {REMEDY}") from error
+        raise InputError(f"cannot read the model {path}: {error.strerror}; {MODEL_REMEDY}") from error
 
 
 @functools.lru_cache(KEPT_FILES)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 # The paper's position table ends here, so a longer map is shrunk by a whole factor.
-LONGEST_SIDE = 800
+LONGEST_PICTURE_SIDE = 800
 THUMBNAIL_SIDE = 96
 
 
@@ -22,7 +22,7 @@ class Picture(NamedTuple):
 
 def full_picture(blocked: NDArray[np.bool_], multiple: int) -> Picture:
     """Return the map cell for cell if it is small enough, padded until `multiple` divides its sides."""
-    scale = math.ceil(max(blocked.shape) / LONGEST_SIDE)
+    scale = math.ceil(max(blocked.shape) / LONGEST_PICTURE_SIDE)
     rows, cols = (multiple * math.ceil(side / (scale * multiple)) for side in blocked.shape)
     return Picture(_resized(blocked, (scale * rows, scale * cols), (rows, cols)), scale)
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from mptplan.errors import require_count
 from mptplan.guides.model_file import ModelFile
-from mptplan.guides.picture import LONGEST_SIDE, full_picture
+from mptplan.guides.picture import LONGEST_PICTURE_SIDE, full_picture
 from mptplan.guides.proposal import Proposal
 from mptplan.scene.query import Query
 from mptplan.scene.scene import Scene
 
-INPUTS = ["free", "ends"]
+SEGMENTER_INPUTS = ["free", "ends"]
 # Only a model that was trained on cars has the second.
-OUTPUTS = ["probability", "heading"]
+SEGMENTER_OUTPUTS = ["probability", "heading"]
 
 
 class SegmenterGuide:
@@ -19,7 +19,7 @@ class SegmenterGuide:
         model.require_motion(scene.robot.motion)
         self.name, self._model = name, model
         with model.checking():
-            multiple = require_count("multiple", model.record["multiple"], least=1, most=LONGEST_SIDE)
+            multiple = require_count("multiple", model.record["multiple"], least=1, most=LONGEST_PICTURE_SIDE)
         picture = full_picture(scene.blocked, multiple)
         self._free, self._scale = picture.as_input(), int(picture.scale)
 
@@ -27,7 +27,7 @@ class SegmenterGuide:
         x, y, yaw = np.array([query.start, query.goal]).T
         ends = np.column_stack([x / self._scale, y / self._scale, np.cos(yaw), np.sin(yaw)])
         with self._model.checking():
-            probability, *heading = self._model.run(INPUTS, self._free, np.nan_to_num(ends[None]))
+            probability, *heading = self._model.run(SEGMENTER_INPUTS, self._free, np.nan_to_num(ends[None]))
             patch = self._scale * self._free.shape[2] // probability.shape[2]
             headings = heading[0][0].transpose(1, 2, 0) if heading else None
             return Proposal(probability[0, 0], patch, headings=headings)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mptplan.guides.features import DIRECTIONS, ENDS, LINK_CHANNELS, NEIGHBOURS
+from mptplan.guides.features import END_HEADINGS, END_POSITIONS, LINK_CHANNELS, NEIGHBOURS
 from mptplan.learning.examples import FIELD_SCALE, HEADING_STEPS, UNREACHED, Examples, by_shape, renumbered
 
 # Each maps (x, y) about the image's centre. The first is the identity.
@@ -64,8 +64,10 @@ class ImageBucket:
         headings = self._headings[tables + self.paths[examples].gather(1, sources)].transpose(1, 2)
 
         query, matrices = self.queries[examples], self._matrices[symmetries]
-        query[:, ENDS] = (matrices @ (query[:, ENDS].view(-1, 2, 2) - self._centre) + self._centre).flatten(1)
-        query[:, DIRECTIONS] = (matrices @ query[:, DIRECTIONS].view(-1, 2, 2)).flatten(1)
+        query[:, END_POSITIONS] = (
+            matrices @ (query[:, END_POSITIONS].view(-1, 2, 2) - self._centre) + self._centre
+        ).flatten(1)
+        query[:, END_HEADINGS] = (matrices @ query[:, END_HEADINGS].view(-1, 2, 2)).flatten(1)
         return Batch(
             as_image(image).contiguous(memory_format=torch.channels_last),
             query,

@@ -18,9 +18,9 @@ from mptplan.learning.presets.choice import Custom, build
 from mptplan.learning.presets.trainable import TrainableNetwork
 from mptplan.learning.settings import Architecture, Settings
 
-KIND, VERSION = "checkpoint", 1
+CHECKPOINT_KIND, CHECKPOINT_VERSION = "checkpoint", 1
 NETWORK_PREFIX = "network."
-REMEDY = "give a .safetensors file that 'mptplan train' wrote"
+CHECKPOINT_REMEDY = "give a .safetensors file that 'mptplan train' wrote"
 
 
 @dataclass
@@ -58,8 +58,8 @@ def require_replaceable(model: Path) -> None:
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     tensors = checkpoint.network.state_dict(prefix=NETWORK_PREFIX) | checkpoint.optimiser
     record = write_record(
-        KIND,
-        VERSION,
+        CHECKPOINT_KIND,
+        CHECKPOINT_VERSION,
         architecture=asdict(checkpoint.network.architecture),
         motions=checkpoint.motions,
         settings=asdict(checkpoint.settings),
@@ -77,7 +77,7 @@ def load_checkpoint(path: Path, custom: Custom | None = None) -> Checkpoint:
         raise InputError(
             f"cannot read the checkpoint {path}: it does not exist, and a model needs it to train on"
         )
-    with _opened(path, REMEDY) as (record, stored):
+    with _opened(path, CHECKPOINT_REMEDY) as (record, stored):
         tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
     names = [name for name in tensors if name.startswith(NETWORK_PREFIX)]
     weights = {name.removeprefix(NETWORK_PREFIX): tensors.pop(name) for name in names}
@@ -95,13 +95,24 @@ def load_checkpoint(path: Path, custom: Custom | None = None) -> Checkpoint:
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"the checkpoint {path} does not match its own record; {REMEDY}") from error
+        raise InputError(
+            f"the checkpoint {path} does not match its own record; {CHECKPOINT_REMEDY}"
+        ) from error
 
 
 @contextmanager
 def _opened(path: Path, remedy: str) -> Iterator[tuple[dict[str, Any], Any]]:
     try:
         with safetensors.safe_open(path, "pt") as stored:
-            yield read_record((stored.metadata() or {}).get(RECORD_KEY), KIND, VERSION, path, remedy), stored
+            yield (
+                read_record(
+                    (stored.metadata() or {}).get(RECORD_KEY),
+                    CHECKPOINT_KIND,
+                    CHECKPOINT_VERSION,
+                    path,
+                    remedy,
+                ),
+                stored,
+            )
     except (OSError, safetensors.SafetensorError) as error:
         raise InputError(f"cannot read the checkpoint {path}: {error}; {remedy}") from error

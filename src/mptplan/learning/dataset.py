@@ -18,8 +18,8 @@ from mptplan.errors import InputError, require_choice
 from mptplan.maps import Map
 from mptplan.robot import MOTIONS, Robot
 
-KIND, VERSION = "data set shard", 1
-REMEDY = "restore it or, if it was generated, delete it and run the same 'mptplan generate' again"
+DATA_SHARD_KIND, DATA_SHARD_VERSION = "data set shard", 1
+DATA_SHARD_REMEDY = "restore it or, if it was generated, delete it and run the same 'mptplan generate' again"
 # Fifty maps of 10,000 x 10,000 cells take 625 MB.
 LARGEST_UNPACKED = 2**30
 # A damaged archive can also claim an unknown compression or a password, each a RuntimeError.
@@ -64,7 +64,9 @@ def pack_shard(maps: Sequence[Demonstrations], recipe: object) -> bytes:
     ]
     paths = [segments for demos in maps for segments in demos.paths]
     arrays: dict[str, Any] = {
-        RECORD_KEY: np.bytes_(write_record(KIND, VERSION, recipe=recipe, maps=described)),
+        RECORD_KEY: np.bytes_(
+            write_record(DATA_SHARD_KIND, DATA_SHARD_VERSION, recipe=recipe, maps=described)
+        ),
         "cells": np.concatenate([np.packbits(demos.world.blocked) for demos in maps]),
         "ends": np.concatenate([demos.ends for demos in maps]),
         "segment_counts": np.array([len(segments) for segments in paths], np.int64),
@@ -121,8 +123,8 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
             if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_UNPACKED:
                 raise ValueError(f"it unpacks to more than {LARGEST_UNPACKED >> 20} MB")
             text = stored[RECORD_KEY].tobytes() if RECORD_KEY in stored else None
-            yield read_record(text, KIND, VERSION, path, REMEDY), stored
+            yield read_record(text, DATA_SHARD_KIND, DATA_SHARD_VERSION, path, DATA_SHARD_REMEDY), stored
     except InputError:
         raise
     except DAMAGE as error:
-        raise InputError(f"cannot read {path}: {error}; {REMEDY}") from error
+        raise InputError(f"cannot read {path}: {error}; {DATA_SHARD_REMEDY}") from error

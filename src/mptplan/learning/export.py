@@ -10,7 +10,7 @@ import torch
 
 from mptplan._runtime.files import replacing
 from mptplan._runtime.records import RECORD_KEY, write_record
-from mptplan.guides.model_file import KIND, VERSION
+from mptplan.guides.model_file import MODEL_KIND, MODEL_VERSION
 from mptplan.learning.checkpoint import Checkpoint
 
 OPSET = 18
@@ -45,6 +45,8 @@ def exported(checkpoint: Checkpoint) -> bytes:
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del item.metadata_props[:]
     described = {name: getattr(network.architecture, name) for name in ("preset", "position_codes")}
-    record = write_record(KIND, VERSION, motions=checkpoint.motions, **described, **signature.record)
+    record = write_record(
+        MODEL_KIND, MODEL_VERSION, motions=checkpoint.motions, **described, **signature.record
+    )
     onnx.helper.set_model_props(model, {RECORD_KEY: record})
     return model.SerializeToString()

@@ -21,7 +21,7 @@ from mptplan.robot import CARS, Robot
 from mptplan.worlds.paper import PAPER_SIDE, RESOLUTION, SMALLEST_MAZE
 
 MAPS_PER_SHARD = 50
-MOST_MAPS, MOST_QUERIES, SMALLEST_MAP_SIDE = 5_000_000, 10_000, 64
+MOST_MAPS, MOST_QUERIES_PER_MAP, SMALLEST_MAP_SIDE = 5_000_000, 10_000, 64
 PAPER_WORLDS = {"paper-forest": worlds.paper_forest, "paper-maze": worlds.paper_maze}
 ALL_WORLDS = worlds.WORLDS | PAPER_WORLDS
 # Each world's share of the mix. The harder a kind is to learn, the more of it there is.
@@ -64,7 +64,7 @@ class Recipe:
                 raise InputError(
                     f"size is {self.side}; give {SMALLEST_MAZE} or more, or choose worlds without paper-maze"
                 )
-        require_count("queries", self.queries, least=1, most=MOST_QUERIES)
+        require_count("queries", self.queries, least=1, most=MOST_QUERIES_PER_MAP)
         require_count("seed", self.seed)
 
     def described(self) -> object:

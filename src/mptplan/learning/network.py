@@ -11,7 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mptplan.guides.features import DIRECTIONS, ENDS, IMAGE_CHANNELS, QUERY_SIZE, RADIUS, TOKEN_SIDE
+from mptplan.guides.features import (
+    END_HEADINGS,
+    END_POSITIONS,
+    IMAGE_CHANNELS,
+    QUERY_SIZE,
+    TOKEN_SIDE,
+    TURNING_RADIUS_INDEX,
+)
 from mptplan.learning.settings import Architecture
 
 ANCHOR_OUTPUTS = 3  # A logit and a heading.
@@ -73,7 +80,7 @@ class Network(nn.Module):
         width, encoder_width = architecture.width, architecture.encoder_width
         self.stem_image = nn.Conv2d(IMAGE_CHANNELS, width, TOKEN_SIDE, stride=TOKEN_SIDE)
         self.stem_landmarks = nn.Conv2d(LANDMARK_FEATURES, width, 1, bias=False)
-        self.stem_traits = nn.Linear(QUERY_SIZE - DIRECTIONS.start, width, bias=False)
+        self.stem_traits = nn.Linear(QUERY_SIZE - END_HEADINGS.start, width, bias=False)
         self.carry = nn.Conv2d(width, width, 1, bias=False)
         self.before = _layers(architecture.before, width)
         self.down = nn.Conv2d(width, encoder_width, 2, stride=2)
@@ -93,7 +100,13 @@ class Network(nn.Module):
         tokens = self.stem_image(image)
         rows, cols = (torch.arange(size, device=image.device).float() for size in tokens.shape[2:])
         landmarks = _landmark_features(query, rows, cols)
-        traits = torch.cat([query[:, DIRECTIONS.start : RADIUS], (1 + query[:, RADIUS:]).log()], 1)
+        traits = torch.cat(
+            [
+                query[:, END_HEADINGS.start : TURNING_RADIUS_INDEX],
+                (1 + query[:, TURNING_RADIUS_INDEX:]).log(),
+            ],
+            1,
+        )
         tokens = tokens + self.stem_landmarks(landmarks) + self.stem_traits(traits)[:, :, None, None]
         if self.architecture.position_codes == "none":
             return tokens
@@ -131,8 +144,8 @@ def position_codes(rows: Tensor, cols: Tensor, offsets: Tensor, width: int) -> T
 def _landmark_features(query: Tensor, rows: Tensor, cols: Tensor) -> Tensor:
     """Place each token relative to both ends and to the centres of their four turning circles."""
     query = query[:, :, None, None] / TOKEN_SIDE
-    ends, radius = query[:, ENDS], query[:, RADIUS : RADIUS + 1]
-    reach = query[:, DIRECTIONS] * (radius * TOKEN_SIDE)
+    ends, radius = query[:, END_POSITIONS], query[:, TURNING_RADIUS_INDEX : TURNING_RADIUS_INDEX + 1]
+    reach = query[:, END_HEADINGS] * (radius * TOKEN_SIDE)
     x, y, ahead_x, ahead_y = ends[:, :2], ends[:, 2:], reach[:, :2], reach[:, 2:]
     across = torch.cat([x, x - ahead_y, x + ahead_y], 1) - (cols + 0.5)
     along = torch.cat([y, y + ahead_x, y - ahead_x], 1) - (rows[:, None] + 0.5)

@@ -12,7 +12,7 @@ from mptplan.errors import require_choice, require_count
 from mptplan.geometry.segments import Path
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.experts import expert_for, plan_expertly
-from mptplan.learning.generation import MOST_QUERIES, PAPER_WORLDS
+from mptplan.learning.generation import MOST_QUERIES_PER_MAP, PAPER_WORLDS
 from mptplan.maps import Map
 from mptplan.planner import Planner
 from mptplan.robot import CARS, Robot
@@ -44,7 +44,7 @@ class PaperRecipe:
 
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PAPER_SETS)
-        require_count("queries", self.queries, least=1, most=MOST_QUERIES)
+        require_count("queries", self.queries, least=1, most=MOST_QUERIES_PER_MAP)
         require_count("seed", self.seed)
 
     def described(self) -> object:

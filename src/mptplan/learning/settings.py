@@ -6,7 +6,7 @@ from mptplan.errors import InputError, require_choice, require_count, require_nu
 from mptplan.guides.model import LARGEST_WIDTH, MOST_PASSES
 from mptplan.guides.model_file import USES
 
-LARGEST_BATCH = 8192
+LARGEST_TRAINING_BATCH = 8192
 POSITION_CODES = ("none", "fixed", "random")
 
 
@@ -66,7 +66,7 @@ class Settings:
         for name in ("steps", "warm_up"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), least=1)
-        for name, most in (("batch_size", LARGEST_BATCH), ("passes", MOST_PASSES)):
+        for name, most in (("batch_size", LARGEST_TRAINING_BATCH), ("passes", MOST_PASSES)):
             require_count(name, getattr(self, name), least=1, most=most)
 
     def share_done(self, step: int, seconds: float) -> float:

@@ -86,7 +86,7 @@ def cost_layers(world: Map, window: Window, result: Result) -> dict[str, NDArray
     costs = np.zeros(world.blocked[cells].shape, np.uint8) if world.costs is None else world.costs[cells]
     if result._scene is not None and result._scene.zones:
         costs = np.maximum(costs, zone_costs(result._scene.zones, world.frame)[cells])
-    layers = {}
+    layers: dict[str, NDArray[np.float32]] = {}
     is_zone = costs == LETHAL_COST
     # A zone counts double, as a wall does.
     for name, values, full in (
@@ -94,7 +94,9 @@ def cost_layers(world: Map, window: Window, result: Result) -> dict[str, NDArray
         ("keep-out", is_zone * np.uint8(254), 127),
     ):
         if values.any():
-            layers[name] = np.asarray(Image.fromarray(values).reduce(window.stride), np.float32) / full
+            layers[name] = np.asarray(Image.fromarray(values).reduce(window.stride), np.float32) / np.float32(
+                full
+            )
     return layers
 
 

@@ -22,9 +22,9 @@ from mptplan.plot.elements import COLOURS, Window
 from mptplan.result import Result
 from mptplan.robot import Robot
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
+PLOT_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 DOTS_PER_INCH = 130
-MOST_PIXELS = 1400
+MOST_PLOT_PIXELS = 1400
 MOST_COLUMNS = 3
 MOST_ARROWS = 600
 MOST_KEYS_IN_A_ROW = 7
@@ -32,7 +32,7 @@ MOST_KEYS_IN_A_ROW = 7
 
 def require_plot_file(path: str | PathLike[str]) -> None:
     """Refuse a path that `save_plot` could not write, before any time goes into planning."""
-    require_writable(path, SUFFIXES)
+    require_writable(path, PLOT_SUFFIXES)
 
 
 def save_plot(
@@ -59,7 +59,7 @@ def save_plot(
         raise InputError(
             f"there are {len(results)} results and {len(titles)} titles; give one of each a panel"
         )
-    window = elements.known_window(world).fitting(MOST_PIXELS)
+    window = elements.known_window(world).fitting(MOST_PLOT_PIXELS)
     low, high = _limits(world, window, results, ends or ())
     figure, panels = _lay_out(len(results), *(high - low))
     background = elements.map_image(world, window)

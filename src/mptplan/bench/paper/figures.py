@@ -14,7 +14,7 @@ from mptplan._runtime.files import replacing
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.letter_values import letter_value_figure
 from mptplan.bench.paper.protocol import Runner
-from mptplan.bench.paper.scenarios import CARS, FOREST, MAZE, Case, Scenario, solve_as_expert
+from mptplan.bench.paper.scenarios import CAR_SCENARIO, FOREST, MAZE, Case, Scenario, solve_as_expert
 from mptplan.bench.paper.shards import Shard
 from mptplan.bench.paper.tables import BY_AREA, Rows, size_name
 from mptplan.plot import elements
@@ -62,7 +62,7 @@ def paper_figures(folder: Path, drawn: Sequence[Shard], rows: dict[str, Rows]) -
                 "confined to the region. Grey lies outside it.",
                 _saved(_three_panels(panels, entry), folder / f"three-panels-{number}.png"),
             )
-    for scenario, name in ((FOREST, "forests"), (MAZE, "mazes"), (CARS, "the Dubins car")):
+    for scenario, name in ((FOREST, "forests"), (MAZE, "mazes"), (CAR_SCENARIO, "the Dubins car")):
         if scenario.name in rows:
             figure = letter_value_figure(name[0].upper() + name[1:], rows[scenario.name])
             yield Picture(
@@ -78,10 +78,12 @@ def paper_figures(folder: Path, drawn: Sequence[Shard], rows: dict[str, Rows]) -
                 "One guide on every size, drawn to one scale. Grey lies outside the region.",
                 _saved(_sizes(panels, entry), folder / f"map-sizes-{number}.png"),
             )
-    if CARS.name in rows:
+    if CAR_SCENARIO.name in rows:
         caption = "Trees are drawn with straight edges, though the car drives curves. Times are wall-clock."
-        cars = [entry for entry, _ in rows[CARS.name]]
-        yield Picture("Car paths", caption, _cars(examples[CARS.name], cars, folder / "car-paths.png"))
+        cars = [entry for entry, _ in rows[CAR_SCENARIO.name]]
+        yield Picture(
+            "Car paths", caption, _cars(examples[CAR_SCENARIO.name], cars, folder / "car-paths.png")
+        )
 
 
 def _is_featured(entry: Entry) -> bool:
@@ -120,7 +122,9 @@ def _sizes(examples: list[Example], entry: Entry) -> Figure:
 def _cars(example: Example, entries: list[Entry], path: Path) -> Path:
     kept = [entry for entry in entries if entry.label != "Geodesic-RRT*-EE"] or entries
     results, ends = [example.plan(entry) for entry in kept], (example.case.start, example.case.goal)
-    save_plot(path, example.world, CARS.robot, results, titles=[entry.label for entry in kept], ends=ends)
+    save_plot(
+        path, example.world, CAR_SCENARIO.robot, results, titles=[entry.label for entry in kept], ends=ends
+    )
     return path
 
 

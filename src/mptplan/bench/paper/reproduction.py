@@ -18,7 +18,7 @@ from mptplan.bench.paper.tables import paper_tables, rows_by_scenario
 from mptplan.bench.trials import Trial, write_csv
 from mptplan.errors import require_choice, require_count, require_number
 
-QUICK_QUERIES, FULL_QUERIES, MOST_QUERIES = 250, 2500, 100_000
+QUICK_QUERIES, FULL_QUERIES, MOST_PAPER_QUERIES = 250, 2500, 100_000
 # The paper's. The clock is only a backstop, so a limit that cut the experts short is refused.
 TIME_LIMIT, LEAST_TIME_LIMIT = 30.0, 1.0
 
@@ -56,7 +56,7 @@ def reproduce(
         cluster: The HOST:PORT of a Ray cluster to work on.
     """
     folder, seed = Path(folder), require_count("seed", seed)
-    require_count("queries", queries, least=1, most=MOST_QUERIES)
+    require_count("queries", queries, least=1, most=MOST_PAPER_QUERIES)
     if (time_limit := require_number("the time limit", time_limit)) < LEAST_TIME_LIMIT:
         raise InputError(f"the time limit is {time_limit}; give the experts {LEAST_TIME_LIMIT:g} s or more")
     chosen = [require_choice("the table", table, TABLES) for table in tables or TABLES]

@@ -34,9 +34,9 @@ class Scenario(NamedTuple):
 
     def world(self, seed: int, number: int) -> Map:
         generate = worlds.paper_maze if self.table == "maze" else worlds.paper_forest
-        return Map.from_array(generate(self.dice(seed, f"world {number}"), self.shape), RESOLUTION)
+        return Map.from_array(generate(self.rng(seed, f"world {number}"), self.shape), RESOLUTION)
 
-    def dice(self, seed: int, purpose: str) -> np.random.Generator:
+    def rng(self, seed: int, purpose: str) -> np.random.Generator:
         return random_stream(seed, f"paper {self.name} {purpose}")
 
 
@@ -45,8 +45,8 @@ SIZES = tuple(
     Scenario(f"forest-{cols}x{rows}", "sizes", (rows, cols), thinning=5)
     for cols, rows in ((360, 240), (640, 640), (800, 800))
 )
-CARS = Scenario("dubins", "cars", robot=PAPER_CAR, expert_vertices=2000, thinning=10)
-SCENARIOS = (FOREST, MAZE, *SIZES, CARS)
+CAR_SCENARIO = Scenario("dubins", "cars", robot=PAPER_CAR, expert_vertices=2000, thinning=10)
+SCENARIOS = (FOREST, MAZE, *SIZES, CAR_SCENARIO)
 TABLES = ("forest", "maze", "sizes", "cars")
 
 
@@ -80,13 +80,13 @@ def solve_as_expert(
     world, robot = scenario.world(seed, world_number), scenario.robot
     scout = Planner(world, robot, "none", graph_search_for(robot), tighten=False)
     expert = Planner(world, robot, "none", "rrtstar", tighten=False)
-    dice = scenario.dice(seed, f"queries {world_number}")
-    for query, _ in random_course(world, robot, dice).queries:
+    rng = scenario.rng(seed, f"queries {world_number}")
+    for query, _ in random_course(world, robot, rng).queries:
         start, goal = map(tuple, world.to_world(query).tolist())
         # A forward-only car is often boxed in, which RRT* would spend all of its time on.
         if scout.plan(start, goal, time_limit, max_vertices=SCOUTING_CEILING).status != Status.SOLVED:
             continue
-        vertices, expert_seed = scenario.scaled(scenario.expert_vertices), int(dice.integers(2**32, 2**33))
+        vertices, expert_seed = scenario.scaled(scenario.expert_vertices), int(rng.integers(2**32, 2**33))
         while vertices <= scenario.scaled(CEILING):
             result, _ = plan_within(
                 vertices, expert, start, goal, max_time=time_limit, target_length=0.0, seed=expert_seed

@@ -19,7 +19,7 @@ from mptplan.bench.paper.protocol import measure_cases
 from mptplan.bench.paper.scenarios import Case, Scenario, draw_cases
 from mptplan.bench.trials import Trial
 
-KIND, VERSION = "benchmark shard", 1
+TRIAL_SHARD_KIND, TRIAL_SHARD_VERSION = "benchmark shard", 1
 QUERIES_PER_SHARD = 25
 
 logger = logging.getLogger("mptplan")
@@ -96,11 +96,14 @@ class Workshop:
         if missing:
             outcomes = parallel_map(_work, missing, self.workers, title, cluster=self.cluster)
             for shard, rows in zip(missing, outcomes, strict=True):
-                write_text(self.folder / shard.file_name, write_record(KIND, VERSION, rows=rows))
+                write_text(
+                    self.folder / shard.file_name,
+                    write_record(TRIAL_SHARD_KIND, TRIAL_SHARD_VERSION, rows=rows),
+                )
 
     def _read(self, shard: Shard) -> list[Any]:
         path, remedy = self.folder / shard.file_name, "delete it, and it is measured again"
-        record = read_record(path.read_bytes(), KIND, VERSION, path, remedy)
+        record = read_record(path.read_bytes(), TRIAL_SHARD_KIND, TRIAL_SHARD_VERSION, path, remedy)
         try:
             if shard.entry:
                 return [Trial(*row) for row in record["rows"]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mptplan.bench.paper.entries import Entry
 from mptplan.bench.paper.intervals import median_interval, share_interval
-from mptplan.bench.paper.scenarios import CARS, FOREST, MAZE, SIZES, Scenario
+from mptplan.bench.paper.scenarios import CAR_SCENARIO, FOREST, MAZE, SIZES, Scenario
 from mptplan.bench.report import figure, percentile, share
 from mptplan.bench.trials import Trial, grouped
 
@@ -70,8 +70,8 @@ def paper_tables(rows: dict[str, Rows]) -> Iterator[Table]:
         sizes = [(scenario, rows[scenario.name]) for scenario in BY_AREA if scenario.name in rows]
         yield _sizes(sizes)
         yield _ablation(sizes)
-    if CARS.name in rows:
-        yield _table("Table IV: a Dubins car in forests", CARS, rows[CARS.name])
+    if CAR_SCENARIO.name in rows:
+        yield _table("Table IV: a Dubins car in forests", CAR_SCENARIO, rows[CAR_SCENARIO.name])
 
 
 def size_name(scenario: Scenario) -> str:

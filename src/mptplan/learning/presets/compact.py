@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mptplan.guides.features import IMAGE_CHANNELS, IMAGE_MULTIPLE, QUERY_SIZE, TOKEN_SIDE
-from mptplan.guides.model import INPUTS, OUTPUTS
+from mptplan.guides.model import TRANSFORMER_INPUTS, TRANSFORMER_OUTPUTS
 from mptplan.learning.batches import Batch, ImageBucket, image_buckets
 from mptplan.learning.examples import Examples, examples_in
 from mptplan.learning.network import Network
@@ -35,8 +35,8 @@ class Compact(Network, TrainableNetwork):
         state = torch.zeros(1, width, image.shape[2] // TOKEN_SIDE, image.shape[3] // TOKEN_SIDE)
         rows, cols, tokens = torch.export.Dim("rows"), torch.export.Dim("cols"), IMAGE_MULTIPLE // TOKEN_SIDE
         return Signature(
-            dict(zip(INPUTS, (image, torch.zeros(1, QUERY_SIZE), state), strict=True)),
-            OUTPUTS,
+            dict(zip(TRANSFORMER_INPUTS, (image, torch.zeros(1, QUERY_SIZE), state), strict=True)),
+            TRANSFORMER_OUTPUTS,
             (
                 {2: IMAGE_MULTIPLE * rows, 3: IMAGE_MULTIPLE * cols},
                 None,

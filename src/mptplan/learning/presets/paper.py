@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-WIDTH, LAYERS, HEADS, KEY_SIZE, VALUE_SIZE, FEED_FORWARD = 512, 6, 3, 512, 256, 1024
-DROPOUT, NORM_EPSILON = 0.1, 1e-6
+ENCODER_WIDTH, ENCODER_LAYERS, HEADS, KEY_SIZE, VALUE_SIZE, FEED_FORWARD = 512, 6, 3, 512, 256, 1024
+ENCODER_DROPOUT, NORM_EPSILON = 0.1, 1e-6
 TABLE_SIDE = 40
 
 
@@ -20,12 +20,14 @@ class PaperNetwork(nn.Module):
         self.stem = nn.Sequential(
             *(nn.Conv2d(channels, 6, 5), nn.MaxPool2d(2), nn.ReLU()),
             *(nn.Conv2d(6, 16, 5), nn.MaxPool2d(2), nn.ReLU()),
-            nn.Conv2d(16, WIDTH, 5, stride=5, padding=3),
+            nn.Conv2d(16, ENCODER_WIDTH, 5, stride=5, padding=3),
         )
         self.encoder = nn.Sequential(
-            nn.Dropout(DROPOUT), nn.LayerNorm(WIDTH, NORM_EPSILON), *(EncoderLayer() for _ in range(LAYERS))
+            nn.Dropout(ENCODER_DROPOUT),
+            nn.LayerNorm(ENCODER_WIDTH, NORM_EPSILON),
+            *(EncoderLayer() for _ in range(ENCODER_LAYERS)),
         )
-        self.head = nn.Conv2d(WIDTH, channels - 1, 1)
+        self.head = nn.Conv2d(ENCODER_WIDTH, channels - 1, 1)
 
     def forward(self, image: Tensor) -> Tensor:
         tokens = self.stem(image)
@@ -48,7 +50,7 @@ class PaperNetwork(nn.Module):
 
 def sinusoids(positions: Tensor) -> Tensor:
     """The position codes of Vaswani et al. (2017)."""
-    exponents = torch.arange(0, WIDTH, 2, device=positions.device) / WIDTH
+    exponents = torch.arange(0, ENCODER_WIDTH, 2, device=positions.device) / ENCODER_WIDTH
     angles = positions[..., None] * (-math.log(10_000) * exponents).exp()
     return torch.stack([angles.sin(), angles.cos()], 3).flatten(2)
 
@@ -58,11 +60,13 @@ class EncoderLayer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.project = nn.Linear(WIDTH, HEADS * (2 * KEY_SIZE + VALUE_SIZE), bias=False)
-        self.merge = nn.Linear(HEADS * VALUE_SIZE, WIDTH, bias=False)
-        self.feed = nn.Sequential(nn.Linear(WIDTH, FEED_FORWARD), nn.ReLU(), nn.Linear(FEED_FORWARD, WIDTH))
-        self.attention_norm, self.feed_norm = (nn.LayerNorm(WIDTH, NORM_EPSILON) for _ in range(2))
-        self.dropout = nn.Dropout(DROPOUT)
+        self.project = nn.Linear(ENCODER_WIDTH, HEADS * (2 * KEY_SIZE + VALUE_SIZE), bias=False)
+        self.merge = nn.Linear(HEADS * VALUE_SIZE, ENCODER_WIDTH, bias=False)
+        self.feed = nn.Sequential(
+            nn.Linear(ENCODER_WIDTH, FEED_FORWARD), nn.ReLU(), nn.Linear(FEED_FORWARD, ENCODER_WIDTH)
+        )
+        self.attention_norm, self.feed_norm = (nn.LayerNorm(ENCODER_WIDTH, NORM_EPSILON) for _ in range(2))
+        self.dropout = nn.Dropout(ENCODER_DROPOUT)
 
     def forward(self, sequence: Tensor) -> Tensor:
         projected = self.project(sequence).unflatten(2, (HEADS, -1)).transpose(1, 2)

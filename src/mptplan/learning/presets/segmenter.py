@@ -12,13 +12,13 @@ from torch.nn import functional
 from mptplan.errors import InputError, require_count
 from mptplan.guides.features import round_up
 from mptplan.guides.picture import full_picture
-from mptplan.guides.segmenter import INPUTS, OUTPUTS
+from mptplan.guides.segmenter import SEGMENTER_INPUTS, SEGMENTER_OUTPUTS
 from mptplan.learning.path_examples import PathExamples, path_examples_in
 from mptplan.learning.presets.path_network import PathBatch, PathNetwork
 from mptplan.learning.presets.trainable import Signature
 from mptplan.learning.settings import Architecture, Settings
 
-END_PATCH = 32
+END_MARK_SIDE = 32
 # The paper's 0.7 m, at its 0.05 m to a cell.
 POSITIVE_PIXELS = 14
 # Pictures come in few sizes, so that a batch can mix many maps.
@@ -93,8 +93,10 @@ class Segmenter(PathNetwork):
     def signature(self, settings: Settings) -> Signature:
         free = torch.zeros(1, 1, *(round_up(SIZE_STEP, self._multiple) * count for count in (2, 3)))
         any_size = dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC)
-        inputs = dict(zip(INPUTS, (free, torch.zeros(1, 2, 4)), strict=True))
-        return Signature(inputs, OUTPUTS[: len(self.terms)], (any_size, None), {"multiple": self._multiple})
+        inputs = dict(zip(SEGMENTER_INPUTS, (free, torch.zeros(1, 2, 4)), strict=True))
+        return Signature(
+            inputs, SEGMENTER_OUTPUTS[: len(self.terms)], (any_size, None), {"multiple": self._multiple}
+        )
 
 
 def paper_image(free: Tensor, ends: Tensor, channels: int) -> Tensor:
@@ -105,7 +107,7 @@ def paper_image(free: Tensor, ends: Tensor, channels: int) -> Tensor:
         pose = ends[:, end, :, None, None]
         across, up = cols - pose[:, :1].floor(), rows[:, None] - pose[:, 1:2].floor()
         values = torch.cat([torch.full_like(pose[:, :1], sign), pose[:, 2:]], 1)[:, : channels - 1]
-        marks = values.where((across.abs() < END_PATCH / 2) & (up.abs() < END_PATCH / 2), marks)
+        marks = values.where((across.abs() < END_MARK_SIDE / 2) & (up.abs() < END_MARK_SIDE / 2), marks)
     return torch.cat([free, marks], 1)
 
 
