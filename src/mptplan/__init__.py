@@ -5,6 +5,7 @@ from mptplan.costs import Costs
 from mptplan.errors import InputError
 from mptplan.guides.proposal import Guide, Proposal
 from mptplan.maps import Map, load_map
+from mptplan.maps.speed_mask import SpeedMask
 from mptplan.output import save_path
 from mptplan.planner import Planner
 from mptplan.result import Result
@@ -22,6 +23,7 @@ __all__ = [
     "Query",
     "Result",
     "Robot",
+    "SpeedMask",
     "Status",
     "load_map",
     "save_path",

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from mptplan.errors import require_number
+from mptplan.errors import require_kind, require_number
+from mptplan.maps.speed_mask import SpeedMask
 from mptplan.maps.zones import KeepOut, Zone, read_zones
 
 MAX_WEIGHT = 80.0
@@ -20,6 +21,7 @@ class Costs:
         keep_out: Zones that block the robot as obstacles do: a `Map` in its own frame, whose graded cells
             only cost; a polygon in metres; a bool array shaped like the planner's first map; or a list or a
             dict by name of these.
+        speed_mask: Speed limits. A metre at half speed costs two, and trajectories obey them.
     """
 
     clearance: float = 0.0
@@ -27,10 +29,13 @@ class Costs:
     costmap_weight: float = 2.0
     unknown_weight: float = 0.0
     keep_out: KeepOut | None = field(default=None, repr=False)
+    speed_mask: SpeedMask | None = field(default=None, repr=False)
     zones: tuple[Zone, ...] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         require_number("clearance", self.clearance)
         for name in ("clearance_weight", "costmap_weight", "unknown_weight"):
             require_number(name, getattr(self, name), most=MAX_WEIGHT)
+        if self.speed_mask is not None:
+            require_kind("speed_mask", self.speed_mask, SpeedMask, "such as SpeedMask(load_map(file))")
         vars(self)["zones"] = read_zones(self.keep_out)

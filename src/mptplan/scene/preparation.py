@@ -167,9 +167,8 @@ class _Preparation:
     def cost_field(self, window: Window, clearance: Clearance) -> CostField:
         costs, world = self.costs, self.world
         is_graded = costs.costmap_weight and self.graded is not None
-        if not (
-            costs.clearance * costs.clearance_weight or is_graded or costs.unknown_weight * self.allow_unknown
-        ):
+        is_weighted = costs.clearance * costs.clearance_weight or costs.unknown_weight * self.allow_unknown
+        if not (is_weighted or is_graded or costs.speed_mask):
             return UNIFORM_COST
         field = np.zeros(clearance.shape, np.uint16)
         if costs.clearance:
@@ -179,6 +178,11 @@ class _Preparation:
             field += _units(costs.costmap_weight * np.arange(256) / GRADED_COST)[self.graded[window]]
         if costs.unknown_weight:
             field += world.unknown[window] * _units(np.array(costs.unknown_weight))
+        if mask := costs.speed_mask:
+            # A crawl can cost more than the field holds, so it gets whatever room is left.
+            most = np.iinfo(field.dtype).max
+            delays = _units(np.minimum(mask.slowness - 1, most / COST_UNITS))
+            field += np.minimum(delays[mask.levels_on(world.frame)[window]], most - field)
         return field
 
     def scene(self, layers: _Layers) -> Scene:
