@@ -46,7 +46,7 @@ def angled_parking(rng: np.random.Generator, resolution: float) -> TightProblem:
 def _leave_parallel_slot(parked: Manoeuvre, back: float, front: float) -> Manoeuvre:
     """Shunt between the neighbours, turning left with each move, until the car can pull out.
 
-    The slot is longer than the car's diagonal, so every move gains some angle.
+    The slot is longer than the car's diagonal, so the car can always turn further.
     """
     length = parked.length
 
@@ -57,14 +57,15 @@ def _leave_parallel_slot(parked: Manoeuvre, back: float, front: float) -> Manoeu
 
     def turn_until_contact(manoeuvre: Manoeuvre, gear: int) -> Manoeuvre:
         angle = math.pi / 2 - manoeuvre.end[2]
-        # Each pass narrows the angle down to the first sampled pose that touches.
-        for _ in range(2):
-            contacts = touches(manoeuvre.continuation().turn(angle, gear))
-            if not contacts.any():
-                return manoeuvre.turn(angle, gear)
-            step = angle / (len(contacts) - 1)
-            angle = step * int(contacts.argmax())
-        return manoeuvre.turn(angle - step, gear)
+        contacts = touches(manoeuvre.continuation().turn(angle, gear))
+        if contacts.any():
+            step = angle / max(len(contacts) - 1, 1)
+            angle = step * max(int(contacts.argmax()) - 1, 0)
+            for _ in range(5):
+                step /= 2
+                if not touches(manoeuvre.turn(angle + step, gear).continuation()).any():
+                    angle += step
+        return manoeuvre.turn(angle, gear)
 
     manoeuvre = parked.drive(0.999 * (back - parked.body.real.min()))
     while True:
@@ -75,6 +76,10 @@ def _leave_parallel_slot(parked: Manoeuvre, back: float, front: float) -> Manoeu
             if way_out.end[1] > parked.width and not touches(way_out).any():
                 return manoeuvre.turn(angle - yaw).drive(straight).turn(-angle)
         manoeuvre = turn_until_contact(turn_until_contact(manoeuvre, 1), -1)
+        x, _, new_yaw = manoeuvre.end
+        if new_yaw == yaw:
+            # A body wider than its turning circle swings into a neighbour either way, until it moves off.
+            manoeuvre = manoeuvre.drive((parked.middle - x) / math.cos(yaw) - parked.middle)
 
 
 def _slot_in_a_row(rng: np.random.Generator, resolution: float, angle: float) -> TightProblem:
