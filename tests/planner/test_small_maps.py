@@ -31,7 +31,7 @@ def test_every_motion_with_costs_and_replanning(motion, shape):
     costs = Costs(clearance=0.2, keep_out=[(2, 1.3), (2.2, 1.3), (2.2, 1.5)])
     planner = Planner(WORLD, make_robot(motion, 0.2, **shape), costs=costs)
     result = solve(planner, START, GOAL, corner_radius=0.2)
-    assert solve(planner, START, GOAL, previous=result).clearance >= -1e-8
+    assert solve(planner, START, GOAL[:2], previous=result).clearance >= -1e-8
     planner.update(map_with((1.1, 1.15, 0, 1.5), size=(2.2, 1.5)))
     assert not planner.is_valid(result)
     assert planner.plan(START, GOAL).status == "no_path"

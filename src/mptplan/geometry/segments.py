@@ -24,8 +24,8 @@ Curve = tuple[Five, Five]
 
 @routine
 def wrap_angle(angle: float) -> float:
-    """Return the same direction in [-pi, pi)."""
-    return angle - math.tau * math.floor(angle / math.tau + 0.5)
+    """Return the same direction in [-pi, pi). NaN, which stands for any heading, stays NaN."""
+    return angle if math.isnan(angle) else angle - math.tau * math.floor(angle / math.tau + 0.5)
 
 
 @routine
