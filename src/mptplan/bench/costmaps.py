@@ -11,11 +11,15 @@ from mptplan.maps.grid import GRADED_COST, INSCRIBED_COST, LETHAL_COST
 INFLATION_RADIUS, COST_SCALING = 0.7, 3.0
 
 
-def inflate(blocked: np.ndarray, resolution: float, radius: float) -> np.ndarray:
-    """Return the costs that Nav2's inflation layer gives for a robot's inscribed radius in metres."""
+def inflate(
+    blocked: np.ndarray, resolution: float, radius: float, reach: float = INFLATION_RADIUS
+) -> np.ndarray:
+    """Return the costs of Nav2's inflation layer for a robot's inscribed radius, out to `reach` metres."""
+    if not blocked.any():
+        return np.zeros(blocked.shape, np.uint8)
     metres = ndimage.distance_transform_edt(~blocked) * resolution
     graded = GRADED_COST * np.exp(-COST_SCALING * (metres - radius).clip(0))
-    bands = [blocked, metres <= radius, metres <= INFLATION_RADIUS]
+    bands = [blocked, metres <= radius, metres <= reach]
     return np.select(bands, [LETHAL_COST, INSCRIBED_COST, graded]).astype(np.uint8)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from mptplan import Guide, InputError, Planner, Result, Robot, Status
+from mptplan import Guide, InputError, Map, Planner, Result, Robot, Status
 from mptplan.bench.checker import path_faults
 from mptplan.bench.inflated import REGION_MARGIN
 from mptplan.bench.own_guide import guide_name, load_guide, require_distinct
@@ -53,6 +53,7 @@ class Rules:
     seed: int = 0
     model: Path | None = None
     tighten: bool = True
+    objective: str = "length"
 
     def __post_init__(self) -> None:
         """Refuse a misspelt row now, and not once the rows before it have been measured."""
@@ -73,6 +74,11 @@ class Rules:
             for guide in (["none"] if algorithm in LEARNED else self.guides)
             for use_headings in ((True, False) if is_car and guide == "mpt" else (True,))
         ]
+
+    def planner(self, contender: Contender, world: Map, robot: Robot) -> Planner:
+        return Planner(
+            world, robot, model=self.model_for(contender), tighten=self.tighten, **contender._asdict()
+        )
 
     def model_for(self, contender: Contender) -> Path | None:
         uses = f"guide {contender.guide}", f"algorithm {contender.algorithm}"
@@ -162,8 +168,7 @@ class _Heat:
 
     def _run_contender(self, contender: Contender, call: str, cases: list[_Case]) -> Iterator[Trial]:
         # A fresh planner for each kind of call, so that neither warms the processor's cache for the other.
-        model, tighten = self.rules.model_for(contender), self.rules.tighten
-        planner = Planner(self.world, self.robot, model=model, tighten=tighten, **contender._asdict())
+        planner = self.rules.planner(contender, self.world, self.robot)
         planner.plan(cases[-1].goal, cases[-1].start, max_time=WARM_UP_SECONDS)
         limit, seed = self.rules.time_limit, self.rules.seed
         timed = []

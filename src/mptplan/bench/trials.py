@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -10,6 +10,7 @@ from mptplan._runtime.files import replacing
 from mptplan.bench.peers import GRID_PEER
 
 Key = TypeVar("Key", bound=Hashable)
+Row = TypeVar("Row")
 
 
 class Trial(NamedTuple):
@@ -55,16 +56,16 @@ def pose_columns(pose: tuple[float, ...]) -> tuple[float, float, float]:
     return pose[0], pose[1], (*pose, math.nan)[2]
 
 
-def grouped(trials: Iterable[Trial], key: Callable[[Trial], Key]) -> dict[Key, list[Trial]]:
-    groups: dict[Key, list[Trial]] = {}
-    for trial in trials:
-        groups.setdefault(key(trial), []).append(trial)
+def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
+    groups: dict[Key, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
     return groups
 
 
-def write_csv(path: Path, trials: Iterable[Trial]) -> None:
+def write_csv(path: Path, rows: Iterable[tuple[object, ...]], header: Sequence[str] = Trial._fields) -> None:
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        csv.writer(file).writerows([Trial._fields, *(map(_cell, trial) for trial in trials)])
+        csv.writer(file).writerows([header, *(map(_cell, row) for row in rows)])
 
 
 def _cell(value: object) -> object:
