@@ -58,7 +58,7 @@ def make_robot(motion, turning_radius=0.5, **options):
 
 def shortest_planner(*arguments, **options):
     """A planner for tests that know the length of the shortest path."""
-    return Planner(*arguments, **options)
+    return Planner(*arguments, objective="length", **options)
 
 
 def cells_with(*boxes, size=(10, 10)):

@@ -16,7 +16,7 @@ from mptplan._runtime.threads import available_cores, interruptibly
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_choice, require_count, require_kind, require_number
 from mptplan.feasibility.free_poses import stands_free
-from mptplan.geometry.segments import COLUMNS, DISTANCE, TURN, Path
+from mptplan.geometry.segments import COURSE, DISTANCE, Path, along_heading
 from mptplan.guides.proposal import Guide
 from mptplan.maps import Map
 from mptplan.pipeline.algorithms import (
@@ -26,7 +26,9 @@ from mptplan.pipeline.algorithms import (
     require_suited,
     require_tolerances,
 )
+from mptplan.pipeline.approach import NO_APPROACH, Approach, read_approach
 from mptplan.pipeline.leg import Method
+from mptplan.pipeline.margin import with_margin
 from mptplan.pipeline.request import Coordinates, Request, read_pose
 from mptplan.pipeline.reuse import EarlierPath
 from mptplan.pipeline.tour import Tour, plan_tour
@@ -38,6 +40,7 @@ from mptplan.robot import Robot
 from mptplan.scene.preparation import DEFAULT_COSTS, arc_radius_in_cells, prepare, update
 from mptplan.scene.scene import Scene
 from mptplan.space.goal_region import GoalRegion
+from mptplan.space.objective import OBJECTIVES
 from mptplan.space.state_space import path_is_free
 from mptplan.status import Status
 
@@ -62,7 +65,7 @@ class _Options(NamedTuple):
     def method_for(self, scene: Scene) -> Method:
         guide = guide_for(self.algorithm, self.guide, scene, self.model)
         search = make_algorithm(self.algorithm, scene, self.model)
-        return Method(scene, guide, search, self.tighten, self.explore, self.use_headings)
+        return Method(scene, guide, search, self.tighten, self.explore, self.use_headings, self.method_for)
 
 
 class Planner:
@@ -73,6 +76,7 @@ class Planner:
     Args:
         guide: "auto", "mpt", "geodesic", "unet", "none", or an object with `propose(query)`.
         algorithm: "auto", or a name in `pipeline.algorithms.ALGORITHM_NAMES`.
+        objective: "drive" to keep clear of walls and stop little, or "length" for the shortest path.
         model: A trained model file for the learned algorithm, or else the guide; by default the shipped one.
         allow_unknown: Whether the robot may enter unknown cells.
         costs: What to keep away from: walls, graded costs, unknown space, keep-out zones.
@@ -89,6 +93,7 @@ class Planner:
         guide: str | Guide = "auto",
         algorithm: str = "auto",
         *,
+        objective: str = "drive",
         model: str | PathLike[str] | None = None,
         allow_unknown: bool = False,
         costs: Costs = DEFAULT_COSTS,
@@ -101,6 +106,7 @@ class Planner:
         require_kind("robot", robot, Robot, "such as Robot(radius=0.2)")
         require_kind("costs", costs, Costs, "such as Costs(clearance=0.5)")
         require_suited(require_choice("algorithm", algorithm, ALGORITHM_NAMES), robot)
+        require_choice("objective", objective, OBJECTIVES)
         file = None
         if model is not None:
             # Imported here, because ONNX Runtime takes longer to load than a plan does.
@@ -108,14 +114,14 @@ class Planner:
 
             file = open_model(model)
         self._set_up(
-            _prepared(world, lambda: prepare(world, robot, bool(allow_unknown), costs)),
+            _prepared(world, lambda: prepare(world, robot, bool(allow_unknown), costs, None, objective)),
             _Options(guide, algorithm, file, bool(tighten), bool(explore), bool(use_headings), keep_tree),
         )
 
     def _set_up(self, scene: Scene, options: _Options) -> None:
         self.robot, self.algorithm, self._options = scene.robot, options.algorithm, options
         self._method, self._updating = options.method_for(scene), threading.Lock()
-        warm_up(scene, options.algorithm, self._method.guide)
+        warm_up(scene, options.algorithm, with_margin(self._method).guide)
 
     def __getstate__(self) -> tuple[PackedScene, _Options]:
         return pack(self.scene), self._options
@@ -151,6 +157,7 @@ class Planner:
         previous: Result | None = None,
         escape: float = 0.0,
         corner_radius: float = 0.0,
+        approach: Approach = NO_APPROACH,
         max_vertices: int | None = None,
         cancel: threading.Event | None = None,
     ) -> Result:
@@ -166,18 +173,23 @@ class Planner:
             previous: An earlier result, whose route is kept while it is valid and no other is clearly better.
             escape: The most metres to drive out of an obstacle that the start slightly overlaps.
             corner_radius: Round the corners between lines with arcs of up to this radius, where free.
+            approach: Metres to drive straight to the goal, or a pair: from the start, to the goal. Negative
+                metres are driven backwards.
             max_vertices: A ceiling on the vertices of all the call's searches. Unlike the clock, it repeats.
             cancel: Setting this ends the call, as `cancelled`.
         """
         began, method = perf_counter(), self._method
         world, cell = method.scene.world, method.scene.world.resolution
-        start = read_pose("start", start, needs_yaw=self.robot.motion != "holonomic")
+        start = read_pose("start", start, needs_yaw=self.robot.has_heading)
         stops = [
             *(read_pose("a pose in via", pose) for pose in _listed("via", via, "poses")),
             read_pose("goal", goal),
         ]
         if target_length is not None and len(stops) > 1:
             raise InputError("target_length is for a single leg; leave out either it or via")
+        leave, arrive = (
+            (0.0, 0.0) if approach is NO_APPROACH else read_approach(approach, self.robot, start, stops[-1])
+        )
         request = Request(
             began + require_number("max_time", max_time, positive=True),
             _checked_cancel(cancel),
@@ -194,6 +206,7 @@ class Planner:
             else EarlierPath(self._path_of("previous", previous, world), len(stops) > 1),
             require_number("escape", escape) / cell,
             arc_radius_in_cells("corner_radius", corner_radius, world),
+            (leave / cell, arrive / cell),
         )
         tolerances = (
             require_number("tolerance", tolerance) / cell,
@@ -256,16 +269,22 @@ class Planner:
         """Return a result's path in the cells of a map that may differ from its own."""
         require_kind(name, result, Result, "from plan()")
         # Another shape is simply checked anew, but another motion could not drive these curves.
-        if (result.robot.motion, result.robot.turning_radius) != (
-            self.robot.motion,
-            self.robot.turning_radius,
+        if (
+            len(
+                {
+                    (robot.motion, robot.turning_radius, robot.has_heading)
+                    for robot in (result.robot, self.robot)
+                }
+            )
+            > 1
         ):
             raise InputError(f"{name} was planned for another motion or turning radius; plan afresh")
-        rows = [
-            (*world.to_grid(row[:DISTANCE]), row[DISTANCE] / world.resolution, row[TURN])
-            for row in result.segments.tolist()
-        ]
-        return np.array(rows).reshape(-1, COLUMNS)
+        path = along_heading(result.segments)
+        for row in path:
+            row[:DISTANCE] = world.to_grid(row[:DISTANCE].tolist())
+        path[:, DISTANCE] /= world.resolution
+        path[:, COURSE] -= world.origin[2]
+        return path
 
 
 def _result(
@@ -278,7 +297,7 @@ def _result(
         tree = world.to_world(np.vstack(request.tally.trees).reshape(-1, 2, 2)).reshape(-1, 4)
     if not (tour.legs and tour.legs[-1].ends_on_goal):
         # A disc that needs no heading to move can face as it was asked to, wherever it ends.
-        goal = (math.nan, math.nan, *goal[2:]) if method.scene.robot.motion == "holonomic" else ()
+        goal = (math.nan, math.nan, *goal[2:]) if not method.scene.robot.has_heading else ()
     return Result(
         tour.status,
         tour.message,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mptplan.errors import InputError, require_number
 from mptplan.geometry.sampling import even_samples, merge_segments, poses_along, wrap_angles
-from mptplan.geometry.segments import COLUMNS, DISTANCE, YAW, Path, end_of
+from mptplan.geometry.segments import COLUMNS, COURSE, DISTANCE, YAW, Path, along_heading, end_of
 from mptplan.maps.frame import Frame
 from mptplan.planners.region import REGION_THRESHOLD, Region
 from mptplan.robot import Robot
@@ -61,11 +61,20 @@ class Result:
 
     @cached_property
     def segments(self) -> NDArray[np.float64]:
-        """One row a line, arc or turn on the spot: its start pose, signed metres driven, and turn."""
+        """One row a line, arc or turn on the spot: its start pose, signed metres driven, and turn.
+
+        An omnidirectional robot goes straight while it turns, and a sixth column holds its course.
+        """
+        is_omnidirectional = self.robot.motion == "holonomic" and self.robot.has_heading
+        return self._path if is_omnidirectional else self._path[:, :COURSE].copy()
+
+    @cached_property
+    def _path(self) -> Path:
         segments = np.vstack([np.empty((0, COLUMNS)), *self._merged_legs])
         segments[:, :DISTANCE] = self._frame.to_world(segments[:, :DISTANCE])
         segments[:, YAW] = wrap_angles(segments[:, YAW])
         segments[:, DISTANCE] *= self._frame.resolution
+        segments[:, COURSE] = wrap_angles(segments[:, COURSE] + self._frame.origin[2])
         return segments
 
     @cached_property
@@ -77,7 +86,7 @@ class Result:
         poses = np.zeros((len(self.segments) + 1, 3))
         poses[:-1] = self.segments[:, :DISTANCE]
         if len(self.segments):
-            poses[-1] = end_of(self.segments)
+            poses[-1] = end_of(self._path)
             poses[-1, YAW] = wrap_angles(poses[-1, YAW])
         poses[0, : len(start)] = start
         np.copyto(poses[-1, : len(goal)], goal, where=~np.isnan(goal))
@@ -103,7 +112,7 @@ class Result:
             require_number("step", step, positive=True),
             require_number("angle_step", angle_step, positive=True),
         )
-        poses = np.vstack([poses_along(self.segments, step, angle_step), self.waypoints[-1:]])
+        poses = np.vstack([poses_along(self._path, step, angle_step), self.waypoints[-1:]])
         poses[:1] = self.waypoints[:1]
         return poses
 
@@ -134,7 +143,7 @@ class Result:
         angle_step = require_number("angle_step", angle_step, positive=True)
         stops = np.cumsum([len(leg) for leg in self._merged_legs[:-1]], dtype=np.intp)
         reach = self.robot.reach if self.robot.footprint else 0.0
-        samples = even_samples(self.segments, stops, step, angle_step, reach)
+        samples = even_samples(self._path, stops, step, angle_step, reach)
         if not self._legs:
             return samples
         samples = np.vstack([samples, (*self.waypoints[-1], self.length, 0.0, 0.0)])
@@ -147,7 +156,7 @@ class Result:
         if not self._legs or self._scene is None:
             return math.nan
         if not len(path := np.vstack(self._legs)):
-            path = np.array([(*self._frame.to_grid(self.waypoints[0]), 0.0, 0.0)])
+            path = along_heading([(*self._frame.to_grid(self.waypoints[0]), 0.0, 0.0)])
         return self._scene.clearance_along(path) * self._frame.resolution
 
     @cached_property

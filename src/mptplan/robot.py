@@ -16,25 +16,25 @@ CARS = ("dubins", "reeds-shepp")
 MAX_CORNERS = 256
 # Beyond these, sums of costs overflow and the inside of an outline is lost in rounding.
 MAX_PENALTY, MAX_EXTENT, THINNEST = 1e6, 1e9, 1e-5
-# A differential robot backs up only where turning round is impossible or absurdly long.
-DIFFERENTIAL_REVERSE_PENALTY = 9.0
 
 
 @dataclass(frozen=True, init=False)
 class Robot:
     """A disc of `radius`, or a polygon `footprint` in the robot's frame (x forward, y left).
 
+    A holonomic footprint is an omnidirectional base.
+
     A path's cost is its length, plus `reverse_penalty` for each metre driven backwards, `cusp_penalty`
     metres for each change of driving direction, and `turn_penalty` metres for each radian that a
-    differential robot turns.
+    differential or omnidirectional robot turns. The planner's objective chooses a penalty that is None.
     """
 
     radius: float | None
     footprint: tuple[tuple[float, float], ...] | None
     motion: str
     turning_radius: float | None
-    reverse_penalty: float
-    cusp_penalty: float
+    reverse_penalty: float | None
+    cusp_penalty: float | None
     turn_penalty: float
 
     def __init__(
@@ -45,17 +45,12 @@ class Robot:
         turning_radius: float | None = None,
         *,
         reverse_penalty: float | None = None,
-        cusp_penalty: float = 0.0,
+        cusp_penalty: float | None = None,
         turn_penalty: float = 0.2,
     ) -> None:
         require_choice("motion", motion, MOTIONS)
         if (radius is None) == (footprint is None):
             raise InputError("a robot needs a radius or a footprint; give exactly one of them")
-        if footprint is not None and motion == "holonomic":
-            raise InputError(
-                "a holonomic robot is a disc; give a radius, or for a footprint choose the motion "
-                "differential, dubins or reeds-shepp"
-            )
         if motion in CARS:
             turning_radius = require_number("turning_radius", turning_radius, positive=True)
         elif turning_radius is not None:
@@ -63,22 +58,29 @@ class Robot:
                 f"a {motion} robot has no turning_radius; leave it out, or choose the motion dubins or "
                 "reeds-shepp"
             )
-        if reverse_penalty is None:
-            reverse_penalty = DIFFERENTIAL_REVERSE_PENALTY if motion == "differential" else 0.0
         vars(self).update(
             radius=None if radius is None else require_number("radius", radius),
             footprint=None if footprint is None else _read_footprint(footprint),
             motion=motion,
             turning_radius=turning_radius,
-            reverse_penalty=require_number("reverse_penalty", reverse_penalty, most=MAX_PENALTY),
-            cusp_penalty=require_number("cusp_penalty", cusp_penalty, most=MAX_PENALTY),
+            reverse_penalty=_read_penalty("reverse_penalty", reverse_penalty),
+            cusp_penalty=_read_penalty("cusp_penalty", cusp_penalty),
             turn_penalty=require_number("turn_penalty", turn_penalty, positive=True, most=MAX_PENALTY),
         )
+
+    @property
+    def has_heading(self) -> bool:
+        """Whether it matters which way the robot faces. Only for a holonomic disc does it not."""
+        return self.motion != "holonomic" or self.footprint is not None
 
     @property
     def reach(self) -> float:
         """The greatest distance from the robot's origin to its outline."""
         return self.radius or max((math.hypot(*corner) for corner in self.footprint or ()), default=0.0)
+
+
+def _read_penalty(name: str, value: float | None) -> float | None:
+    return None if value is None else require_number(name, value, most=MAX_PENALTY)
 
 
 def _read_footprint(footprint: object) -> tuple[tuple[float, float], ...]:

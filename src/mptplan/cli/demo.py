@@ -36,10 +36,10 @@ def run(arguments: argparse.Namespace) -> int:
     world = Map.from_array(
         paper_maze(np.random.default_rng(require_count("--seed", arguments.seed))), RESOLUTION
     )
-    reference = _typical(Planner(world, ROBOT), None)
+    reference = _typical(Planner(world, ROBOT, objective="length"), None)
     results = {}
     for guide, title in GUIDES.items():
-        planner = Planner(world, ROBOT, guide, "rrtstar", tighten=False, keep_tree=True)
+        planner = Planner(world, ROBOT, guide, "rrtstar", objective="length", tighten=False, keep_tree=True)
         results[title] = _typical(planner, SLACK * reference.length)
 
     print(INTRODUCTION)

@@ -5,6 +5,7 @@ import argparse
 from mptplan.guides.choice import GUIDES
 from mptplan.pipeline.algorithms import ALGORITHM_NAMES
 from mptplan.robot import MOTIONS, Robot
+from mptplan.space.objective import OBJECTIVES
 
 
 def add_map_options(parser: argparse.ArgumentParser) -> None:
@@ -21,13 +22,19 @@ def add_robot_options(parser: argparse.ArgumentParser, *, required: bool = True)
     group.add_argument("--turning-radius", type=float, metavar="R", help="a car's tightest turn in metres")
     group.add_argument("--reverse-penalty", type=float, metavar="P", help="extra cost of a metre in reverse")
     group.add_argument(
-        "--cusp-penalty", type=float, default=0.0, metavar="M", help="cost of a change of direction in metres"
+        "--cusp-penalty", type=float, metavar="M", help="cost of a change of direction in metres"
     )
 
 
 def add_planner_options(parser: argparse.ArgumentParser, guide: str = "auto") -> argparse._ArgumentGroup:
     group = parser.add_argument_group("search")
     add = group.add_argument
+    add(
+        "--objective",
+        choices=OBJECTIVES,
+        default="drive",
+        help="drive keeps clear of walls and stops little; length is the shortest; default: drive",
+    )
     add("--guide", choices=GUIDES, default=guide, metavar="G", help=f"{', '.join(GUIDES)}; default: {guide}")
     add("--algorithm", choices=ALGORITHM_NAMES, default="auto", metavar="A", help=", ".join(ALGORITHM_NAMES))
     add("--model", metavar="FILE", help="a trained model; default: the shipped one")
@@ -50,10 +57,6 @@ def robot_from(arguments: argparse.Namespace) -> Robot:
 def optional_robot_from(arguments: argparse.Namespace) -> Robot | None:
     """Return None only if no robot option is given, so that none is silently ignored."""
     given = (arguments.radius, arguments.footprint, arguments.turning_radius, arguments.reverse_penalty)
-    if (
-        all(value is None for value in given)
-        and arguments.motion == "holonomic"
-        and not arguments.cusp_penalty
-    ):
+    if all(value is None for value in (*given, arguments.cusp_penalty)) and arguments.motion == "holonomic":
         return None
     return robot_from(arguments)

@@ -15,6 +15,7 @@ from mptplan.errors import InputError, require_number
 from mptplan.maps import Map, load_map
 from mptplan.maps.loading import ROS_SUFFIXES, map_files
 from mptplan.maps.queries import read_queries
+from mptplan.pipeline.approach import Approach
 from mptplan.planner import Planner
 from mptplan.result import Result
 from mptplan.status import Status
@@ -50,6 +51,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help="how far to drive out of an obstacle at the start",
     )
+    add(
+        "--approach",
+        type=_approach,
+        default=0.0,
+        metavar="[M,]M",
+        help="metres to drive straight [from the start, and] to the goal; negative is backwards",
+    )
     add("--queries", metavar="FILE", help="plan each query of a CSV file or a Moving AI scenario")
     add("--threads", type=int, metavar="N", help="for --queries; default: all cores")
     add_robot_options(parser)
@@ -64,10 +72,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--clearance",
         type=float,
-        default=0.0,
         metavar="M",
-        help="keep this far from obstacles where there is room",
+        help="keep this far from obstacles where there is room; default: chosen by the objective",
     )
+    add("--margin", type=float, default=0.0, metavar="M", help="never come nearer, except at a nearer end")
     for name, cause in WEIGHTS.items():
         default = getattr(Costs, name)
         add(
@@ -109,6 +117,7 @@ def run(arguments: argparse.Namespace) -> int:
         robot,
         arguments.guide,
         arguments.algorithm,
+        objective=arguments.objective,
         model=arguments.model,
         allow_unknown=arguments.allow_unknown,
         costs=_costs(arguments),
@@ -148,6 +157,16 @@ def _pose(text: str) -> tuple[float, ...]:
     return pose
 
 
+def _approach(text: str) -> Approach:
+    try:
+        *leave, arrive = map(float, text.split(",", 1))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not an approach; give M or M,M, such as -1,1.5"
+        ) from None
+    return (leave[0], arrive) if leave else arrive
+
+
 def _check(arguments: argparse.Namespace) -> None:
     """Refuse what can be refused before the map is read and the planner compiled."""
     if arguments.queries is None:
@@ -185,7 +204,12 @@ def _costs(arguments: argparse.Namespace) -> Costs:
     zones = {
         zone: zone if _is_polygon(zone) else _mask(zone, arguments.resolution) for zone in arguments.keep_out
     }
-    return Costs(arguments.clearance, **{name: getattr(arguments, name) for name in WEIGHTS}, keep_out=zones)
+    return Costs(
+        arguments.clearance,
+        **{name: getattr(arguments, name) for name in WEIGHTS},
+        keep_out=zones,
+        margin=arguments.margin,
+    )
 
 
 def _is_polygon(zone: str) -> bool:
@@ -207,6 +231,7 @@ def _plan_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "via",
         "escape",
         "corner_radius",
+        "approach",
     )
     return {name: getattr(arguments, name) for name in names}
 

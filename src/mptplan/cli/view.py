@@ -28,6 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.radius = OPENING_RADIUS
     settings = Settings(
         robot_from(arguments),
+        arguments.objective,
         arguments.guide,
         arguments.algorithm,
         arguments.allow_unknown,

@@ -15,7 +15,7 @@ from mptplan.feasibility.contact import inner_discs
 from mptplan.feasibility.forward_set import forward_reach
 from mptplan.feasibility.reachability import is_enclosed
 from mptplan.feasibility.stencils import Stencil, dubins_stencil, neighbour_stencil
-from mptplan.geometry.segments import Pose, advance
+from mptplan.geometry.segments import ALONG_HEADING, Pose, advance
 from mptplan.scene.query import Query
 from mptplan.scene.scene import Scene
 from mptplan.space.collision.disc import Obstacles
@@ -145,7 +145,7 @@ def _can_drive_far(
             (0.5, -0.5, 0.0)[int(stack[depth, 3])],
         )
         stack[depth, 3] += 1.0
-        if segment_is_free(obstacles, shape, pose, distance, turn):
+        if segment_is_free(obstacles, shape, pose, (distance, turn, ALONG_HEADING)):
             depth += 1
             if depth == LONG_DRIVE:
                 return True

@@ -5,6 +5,11 @@ from numpy.typing import NDArray
 
 Points = NDArray[np.float64]
 
+MOST_COVERING_DISCS, MOST_FITTING_DISCS = 8, 32
+OUTLINE_POINTS = 128
+# How far the outline may lie from the nearest fitting disc, in radii of the largest.
+FITTING_ERROR = 0.15
+
 
 def _cross(first: Points, second: Points) -> Points:
     return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
@@ -55,6 +60,54 @@ def outline_points(corners: Points, spacing: float) -> Points:
             for corner, edge, count in zip(corners, edges, counts, strict=True)
         ]
     )
+
+
+def edge_table(corners: Points) -> Points:
+    """Return the edges anticlockwise, as rows of a first corner, a unit direction and a length."""
+    corners = corners if signed_area(corners) > 0 else corners[::-1]
+    edges = _edges(corners)
+    lengths = np.linalg.norm(edges, axis=1, keepdims=True)
+    return np.hstack([corners, edges / lengths, lengths])
+
+
+def covering_discs(corners: Points) -> Points:
+    """Return rows of x, y and radius of a few discs that together cover the polygon's bounding box."""
+    low, size = corners.min(0), np.ptp(corners, axis=0)
+    slices = np.ones(2)
+    slices[size.argmax()] = count = min(round(2 * size.max() / size.min()), MOST_COVERING_DISCS)
+    centres = low + size / slices * (np.minimum(np.arange(count)[:, None], slices - 1) + 0.5)
+    return np.column_stack([centres, np.full(count, np.linalg.norm(size / slices) / 2)])
+
+
+def fitting_discs(corners: Points) -> Points:
+    """Return rows of x, y and radius of a few discs inside the polygon that come near all of its outline.
+
+    The candidates are the corners, and the largest disc that touches the outline at each of many points.
+    """
+    edges, spacing = edge_table(corners), perimeter(corners) / OUTLINE_POINTS
+    counts = np.ceil(edges[:, 4] / spacing).astype(int)
+    rows = edges.repeat(counts, axis=0)
+    shares = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
+    points, inward = rows[:, :2] + rows[:, 2:4] * (shares * rows[:, 4])[:, None], rows[:, [3, 2]] * (-1, 1)
+    outline = np.vstack([corners, points])
+    offsets = outline - points[:, None]
+    heights = (offsets * inward[:, None]).sum(-1)
+    radii = np.where(heights > 1e-6 * spacing, (offsets**2).sum(-1) / (2 * heights.clip(1e-300)), np.inf).min(
+        1
+    )
+    discs = np.vstack(
+        [np.pad(corners, ((0, 0), (0, 1))), np.column_stack([points + inward * radii[:, None], radii])]
+    )
+    gaps = np.linalg.norm(discs[:, None, :2] - outline, axis=-1) - discs[:, 2:]
+    chosen = [*range(len(corners))] if len(corners) <= MOST_FITTING_DISCS // 4 else [discs[:, 2].argmax()]
+    allowed = max(FITTING_ERROR * radii.max(), spacing)
+    while len(chosen) < MOST_FITTING_DISCS and (left := gaps[chosen].min(0)).max() > allowed:
+        chosen.append(
+            ((np.minimum(gaps, left) - allowed).clip(0) ** 2 + 1e-6 * np.minimum(gaps, left) ** 2)
+            .sum(1)
+            .argmin()
+        )
+    return discs[chosen]
 
 
 def perimeter(corners: Points) -> float:

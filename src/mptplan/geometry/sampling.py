@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.errors import InputError
-from mptplan.geometry.segments import DISTANCE, TURN, YAW, Path
+from mptplan.geometry.segments import COURSE, DISTANCE, TURN, YAW, Path
 
 MAX_POSES = 10_000_000
 # In metres: how far the robot may be from its path when it goes straight from one sample to the next.
@@ -20,14 +20,14 @@ def merge_segments(path: Path) -> Path:
     """Join each run of segments that only continue one line, arc or turn on the spot."""
     if len(path) < 2:
         return path
-    (distance, turn), (next_distance, next_turn) = path[:-1, DISTANCE:].T, path[1:, DISTANCE:].T
+    (distance, turn), (next_distance, next_turn) = path[:-1, DISTANCE:COURSE].T, path[1:, DISTANCE:COURSE].T
     mismatch = np.abs(distance * next_turn - next_distance * turn)
     alike = (distance * next_distance > 0) & (mismatch <= 1e-13 * np.abs(distance * next_distance))
     on_the_spot = (distance == 0) & (next_distance == 0) & (turn * next_turn > 0)
     continues = (_bends(path) < 1e-13) & (alike | on_the_spot)
     firsts = np.flatnonzero(np.r_[True, ~continues])
     merged = path[firsts]
-    merged[:, DISTANCE:] = np.add.reduceat(path[:, DISTANCE:], firsts)
+    merged[:, DISTANCE:COURSE] = np.add.reduceat(path[:, DISTANCE:COURSE], firsts)
     return merged
 
 
@@ -35,8 +35,8 @@ def split_segments(path: Path, step: float, angle_step: float = np.inf) -> tuple
     """Cut each segment into equal pieces of at most a step. Return them, and the segment of each."""
     counts = _steps(np.abs(path[:, DISTANCE]), np.abs(path[:, TURN]), step, angle_step)
     sources, shares = _divide(counts)
-    moves = path[sources, DISTANCE:] / counts[sources, None]
-    return np.hstack([_poses_at(path[sources], shares), moves]), sources
+    moves = path[sources, DISTANCE:COURSE] / counts[sources, None]
+    return np.hstack([_poses_at(path[sources], shares), moves, path[sources, COURSE:]]), sources
 
 
 def poses_along(path: Path, step: float, angle_step: float) -> NDArray[np.float64]:
@@ -66,7 +66,9 @@ def even_samples(
     sources = np.minimum(np.searchsorted(joints, progress, side="right"), len(path)) - 1
     shares = (progress - joints[sources]) / extents[sources]
     along = np.abs(distance).cumsum()[sources] - (1 - shares) * np.abs(distance[sources])
-    curvature = np.divide(turn, distance, out=np.zeros(len(path)), where=direction != 0)
+    curvature = np.divide(
+        turn, distance, out=np.zeros(len(path)), where=(direction != 0) & np.isnan(path[:, COURSE])
+    )
     return np.column_stack([_poses_at(path[sources], shares), along, curvature[sources], direction[sources]])
 
 
@@ -91,8 +93,9 @@ def _refined(
 
 
 def _bends(path: Path) -> NDArray[np.float64]:
-    """Return the jump in heading at each joint."""
-    return np.abs(wrap_angles(path[1:, YAW] - path[:-1, YAW] - path[:-1, TURN]))
+    """Return the jump in heading, or in an omnidirectional robot's course, at each joint."""
+    headings = np.abs(wrap_angles(path[1:, YAW] - path[:-1, YAW] - path[:-1, TURN]))
+    return np.fmax(headings, np.abs(wrap_angles(np.diff(path[:, COURSE]))))
 
 
 def _steps(
@@ -114,10 +117,11 @@ def _divide(counts: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.floa
 
 
 def _poses_at(segments: Path, shares: NDArray[np.float64]) -> NDArray[np.float64]:
-    """This is `segments.advance` over whole arrays."""
-    x, y, yaw, distance, turn = segments.T
-    half = 0.5 * shares * turn
-    chord = shares * distance * np.sinc(half / np.pi)
+    """This is `segments.follow` over whole arrays."""
+    x, y, yaw, distance, turn, course = segments.T
+    half, is_arc = 0.5 * shares * turn, np.isnan(course)
+    chord = shares * distance * np.where(is_arc, np.sinc(half / np.pi), 1.0)
+    course = np.where(is_arc, yaw + half, course)
     return np.column_stack(
-        [x + chord * np.cos(yaw + half), y + chord * np.sin(yaw + half), wrap_angles(yaw + 2 * half)]
+        [x + chord * np.cos(course), y + chord * np.sin(course), wrap_angles(yaw + 2 * half)]
     )

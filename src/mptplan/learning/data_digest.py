@@ -11,6 +11,7 @@ import numpy as np
 from mptplan.learning.dataset import shard_checksums
 from mptplan.maps import Map
 from mptplan.robot import Robot
+from mptplan.space.objective import with_length_penalties
 
 
 def shards_digest(shards: Sequence[Path]) -> str:
@@ -22,7 +23,7 @@ def maps_digest(worlds: Sequence[Map], robot: Robot) -> str:
         (world.shape, world.resolution, hashlib.sha256(np.packbits(world.blocked).tobytes()).hexdigest())
         for world in worlds
     ]
-    return _digest([maps, asdict(robot)])
+    return _digest([maps, asdict(with_length_penalties(robot))])
 
 
 def _digest(description: object) -> str:

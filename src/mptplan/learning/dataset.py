@@ -17,6 +17,7 @@ from mptplan._runtime.records import RECORD_KEY, read_record, write_record
 from mptplan.errors import InputError, require_choice
 from mptplan.maps import Map
 from mptplan.robot import MOTIONS, Robot
+from mptplan.space.objective import with_length_penalties
 
 DATA_SHARD_KIND, DATA_SHARD_VERSION = "data set shard", 1
 DATA_SHARD_REMEDY = "restore it or, if it was generated, delete it and run the same 'mptplan generate' again"
@@ -57,7 +58,7 @@ def pack_shard(maps: Sequence[Demonstrations], recipe: object) -> bytes:
         {
             "shape": demos.world.shape,
             "resolution": demos.world.resolution,
-            "robot": asdict(demos.robot),
+            "robot": asdict(with_length_penalties(demos.robot)),
             "paths": len(demos.paths),
         }
         for demos in maps

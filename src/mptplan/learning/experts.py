@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan.geometry.segments import COURSE, DISTANCE, X, Y
 from mptplan.learning.dataset import Demonstrations
 from mptplan.maps import Map
 from mptplan.pipeline.algorithms import graph_search_for
@@ -28,7 +29,7 @@ EXPERT_VERTICES = {"thetastar": 400_000, "hybrid-astar": 8000}
 
 def expert_for(world: Map, robot: Robot) -> Planner:
     """Return a planner that only searches a graph."""
-    return Planner(world, robot, "none", graph_search_for(robot))
+    return Planner(world, robot, "none", graph_search_for(robot), objective="length")
 
 
 def demonstrate(
@@ -36,9 +37,19 @@ def demonstrate(
 ) -> Demonstrations:
     """Plan `count` random queries and keep those that are solved. `apply` can be a thread pool's `map`."""
     queries = _random_queries(expert.scene, rng, count)
-    paths = [result.segments for result in apply(functools.partial(plan_expertly, expert), queries)]
+    paths = [
+        _as_stored(result.segments) for result in apply(functools.partial(plan_expertly, expert), queries)
+    ]
     solved = np.array([len(path) > 0 for path in paths], np.bool_)
     return Demonstrations(expert.world, expert.robot, queries[solved], [path for path in paths if len(path)])
+
+
+def _as_stored(segments: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A data set holds an omnidirectional robot's path as the lines that its origin follows."""
+    if segments.shape[1] == COURSE:
+        return segments
+    lines = segments[segments[:, DISTANCE] > 0]
+    return np.column_stack([lines[:, [X, Y, COURSE, DISTANCE]], np.zeros(len(lines))])
 
 
 def plan_expertly(expert: Planner, ends: NDArray[np.float64], **options: Any) -> Result:

@@ -63,7 +63,7 @@ class FineTuningMap:
     def score(self, model: Path) -> Score:
         """Plan only inside the model's regions. A query with a direct connection does not count."""
         test = self._test
-        planner = Planner(test.world, test.robot, guide="mpt", model=model, explore=False)
+        planner = Planner(test.world, test.robot, guide="mpt", objective="length", model=model, explore=False)
         free = ~test.world.blocked
         held, areas = [], []
         for (start, goal), segments in zip(test.ends, test.paths, strict=True):

@@ -3,7 +3,7 @@
 import functools
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +18,7 @@ from mptplan.learning.experts import demonstrate, expert_for
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
 from mptplan.robot import CARS, Robot
+from mptplan.space.objective import with_length_penalties
 from mptplan.worlds.paper import PAPER_SIDE, RESOLUTION, SMALLEST_MAZE
 
 MAPS_PER_SHARD = 50
@@ -69,7 +70,9 @@ class Recipe:
 
     def described(self) -> object:
         """Return the recipe as it reads back from a shard."""
-        return json.loads(json.dumps(asdict(self)))
+        return json.loads(
+            json.dumps(asdict(replace(self, robot=self.robot and with_length_penalties(self.robot))))
+        )
 
     def demonstrations(self, number: int) -> Demonstrations:
         return _demonstrations(self, number)

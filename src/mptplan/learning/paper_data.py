@@ -56,7 +56,7 @@ class PaperRecipe:
         rng = np.random.default_rng((self.seed, number))
         draw_world = PAPER_WORLDS[kinds[number % len(kinds)]]
         world = Map.from_array(draw_world(rng, (PAPER_SIDE, PAPER_SIDE)), RESOLUTION)
-        planners = expert_for(world, robot), Planner(world, robot, "geodesic", "rrtstar")
+        planners = expert_for(world, robot), Planner(world, robot, "geodesic", "rrtstar", objective="length")
         side = PAPER_SIDE * RESOLUTION
         queries = rng.uniform((0, 0, -math.pi), (side, side, math.pi), (TRIES_PER_PATH * self.queries, 2, 3))
         if robot.motion not in CARS:

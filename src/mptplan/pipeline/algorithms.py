@@ -63,9 +63,9 @@ def guide_for(name: str, guide: str | Guide, scene: Scene, model: ModelSource | 
 
 
 def require_suited(algorithm: str, robot: Robot) -> None:
-    if algorithm in LEARNED and robot.motion != "holonomic":
+    if algorithm in LEARNED and robot.has_heading:
         raise InputError(
-            f"algorithm {algorithm} plans only for a holonomic disc, not for {robot.motion} motion; "
+            f"algorithm {algorithm} plans only for a holonomic disc, and this robot has a heading; "
             "choose rrtstar or auto"
         )
     if algorithm == "sst" and robot.motion not in CARS:

@@ -8,7 +8,7 @@ import numpy as np
 from mptplan.geometry.segments import Path, Pose, advance, end_of
 from mptplan.space.collision.shape import grown
 from mptplan.space.collision.sweep import pose_is_free
-from mptplan.space.motion import DUBINS, REEDS_SHEPP
+from mptplan.space.motion import DUBINS, is_car
 from mptplan.space.state_space import Space, measure_path, path_through
 
 # The deepest overlap that is escaped, as a share of the radius of the largest disc inside the robot.
@@ -53,7 +53,7 @@ def find_escape(space: Space, start: Pose, limit: float) -> Path | None:
 
 
 def _targets(space: Space, start: Pose, length: float) -> Iterator[Pose]:
-    if space.motion.kind in (DUBINS, REEDS_SHEPP):
+    if is_car(space.motion):
         for distance in (length,) if space.motion.kind == DUBINS else (length, -length):
             for lock in (0.0, 0.5, -0.5, 0.99, -0.99):
                 yield advance(start, distance, lock * length / space.motion.turning)

@@ -1,5 +1,6 @@
 """The stages from one pose to the next: validate the ends, try the direct edge, ask the guide, search."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -16,7 +17,8 @@ from mptplan.pipeline.algorithms import Algorithm
 from mptplan.pipeline.request import Request
 from mptplan.planners.problem import Problem, Steps
 from mptplan.scene.scene import Scene
-from mptplan.space.cost_field import UNIFORM_COST
+from mptplan.space.cost import NO_GEARS, Gears
+from mptplan.space.cost_field import UNIFORM_COST, between_ends
 from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import join_directly, measure_path
 from mptplan.space.steering import EDGE_SEGMENTS
@@ -37,25 +39,33 @@ class Method(NamedTuple):
     tighten: bool
     explore: bool
     use_headings: bool
+    # Makes the same method for another scene.
+    remake: Callable[[Scene], "Method"]
 
 
-def plan_leg(method: Method, request: Request, start: Pose, goal: GoalRegion) -> Problem | Status:
+def plan_leg(
+    method: Method, request: Request, start: Pose, goal: GoalRegion, gears: Gears = NO_GEARS
+) -> Problem | Status:
     """Return the finished problem, which may lack a path, or the status that made a search needless."""
     query = validate_ends(method.scene, start, goal, request.is_overdue)
     if isinstance(query, Status):
         return query
+    space = method.scene.space
+    if space.cost_field.barrier:
+        space = space._replace(cost_field=between_ends(space.cost_field, query.start, query.goal))
     problem = Problem(
         query,
-        method.scene.space,
+        space,
         request.rng,
         goal,
         request.tally,
         request.target_length,
         explore=method.explore,
         tighten=method.tighten,
+        gears=gears,
     )
     edge = np.empty((EDGE_SEGMENTS, COLUMNS))
-    count = join_directly(problem.space, query.start, query.goal, edge)
+    count = join_directly(problem.space, query.start, query.goal, gears, edge)
     direct = edge[:count] if count >= 0 else None
     if direct is not None and not _crosses_costs(problem, direct):
         problem.consider(direct)
@@ -68,7 +78,7 @@ def plan_leg(method: Method, request: Request, start: Pose, goal: GoalRegion) ->
 
 def _crosses_costs(problem: Problem, path: Path) -> bool:
     space = problem.space
-    return space.cost_field.size > 0 and measure_path(space, path) != measure_path(
+    return not space.cost_field.is_uniform and measure_path(space, path) != measure_path(
         space._replace(cost_field=UNIFORM_COST), path
     )
 

@@ -31,6 +31,8 @@ class Request:
     previous: EarlierPath | None = None
     escape: float = 0.0
     corner_radius: float = 0.0
+    # The signed distances to drive straight from the start, and straight to the goal.
+    approach: tuple[float, float] = (0.0, 0.0)
 
     # Summed over the legs.
     guide_seconds: float = 0.0

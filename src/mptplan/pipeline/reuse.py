@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mptplan._runtime.jit import kernel
 from mptplan.geometry.sampling import split_segments
-from mptplan.geometry.segments import DISTANCE, Path, Pose, end_of
+from mptplan.geometry.segments import COURSE, DISTANCE, Path, Pose, end_of
 from mptplan.scene.query import Query
 from mptplan.space.state_space import Space, measure_path, path_is_free, path_through
 
@@ -59,7 +59,7 @@ class EarlierPath:
         kept = slice(entry[0], exit_[0])
         firsts = np.flatnonzero(np.diff(sources[kept], prepend=-1))
         middle = pieces[kept][firsts]
-        middle[:, DISTANCE:] = np.add.reduceat(pieces[kept, DISTANCE:], firsts)
+        middle[:, DISTANCE:COURSE] = np.add.reduceat(pieces[kept, DISTANCE:COURSE], firsts)
         path = np.vstack([entry[1], middle, exit_[1]])
         return path if path_is_free(space, path) else None
 

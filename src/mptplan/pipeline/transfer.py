@@ -19,7 +19,14 @@ class PackedScene(NamedTuple):
 
 
 def pack(scene: Scene) -> PackedScene:
-    inputs = scene.world, scene.robot, scene.allow_unknown, replace(scene.costs, keep_out=None), scene.zones
+    inputs = (
+        scene.world,
+        scene.robot,
+        scene.allow_unknown,
+        replace(scene.costs, keep_out=None),
+        scene.zones,
+        scene.objective,
+    )
     return PackedScene(_names.setdefault(scene, uuid.uuid4().hex), inputs)
 
 

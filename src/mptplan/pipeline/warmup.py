@@ -22,10 +22,13 @@ from mptplan.guides.proposal import Guide, region_of
 from mptplan.maps import Map
 from mptplan.maps.zones import read_zones, zone_costs
 from mptplan.pipeline.algorithms import LEARNED, make_algorithm
+from mptplan.pipeline.approach import straight
 from mptplan.pipeline.reuse import nearest_place
-from mptplan.planners.hybrid_astar.bins import enlarged, new_bins
+from mptplan.planners.hybrid_astar.bins import enlarged
 from mptplan.planners.problem import Problem
 from mptplan.planners.sampling.tree import keep_branches, new_tree
+from mptplan.postprocess.endings import end_within_tolerance
+from mptplan.postprocess.stops import pass_through_stop
 from mptplan.robot import CARS, Robot
 from mptplan.scene.nearby import has_cell_within
 from mptplan.scene.preparation import prepare
@@ -33,6 +36,8 @@ from mptplan.scene.query import Query
 from mptplan.scene.scene import Scene
 from mptplan.scene.tiles import piece_at
 from mptplan.space.collision.sweep import pose_is_free
+from mptplan.space.cost import NO_GEARS
+from mptplan.space.cost_field import between_ends
 from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import join_directly, path_is_free, path_is_inside, path_through
 
@@ -76,16 +81,21 @@ def _warm_planner(motion: str, has_footprint: bool, algorithm: str, guided: bool
         dataclasses.replace(problem).consider(standstill)
     # The proofs need a goal that has no way out.
     prove_by_forward_set(query, goal)
+    between_ends(scene.space.cost_field._replace(barrier=1.0), query.start, query.goal)
+    if scene.robot.has_heading:
+        line = straight(scene.space.motion, query.start, 1.0)
+        pass_through_stop(scene.space, line, line, (0.0, 0.0), NO_GEARS)
+        end_within_tolerance(scene.space, line, goal, 0.0)
     for ends in (query, query._replace(goal_entry=(-1, *query.goal_entry[1:]))):
         next(reachability_proofs(ends, goal._replace(pose=(20.5, 2.0, math.pi / 2))), None)
     has_cell_within(*scene.possible, 0, goal.pose[:2], 0.0)
     path_is_free(scene.space, np.empty((0, COLUMNS)))
     pose_is_free(scene.obstacles, scene.shape, goal.pose)
-    join_directly(scene.space, goal.pose, goal.pose, np.empty((5, COLUMNS)))
+    join_directly(scene.space, goal.pose, goal.pose, NO_GEARS, np.empty((5, COLUMNS)))
     piece_at(scene.roadmap.pieces, 0, 0)
     nearest_place(np.zeros((1, 3)), 0, 1, 1, goal.pose)
     keep_branches(new_tree(1), 0.0, np.empty(0, np.bool_), np.empty(0, np.int64))
-    next(enlarged(new_bins(2)), None)
+    next(enlarged(np.zeros((1, 2), np.int64), np.zeros((2, 2), np.int64)), None)
 
 
 @functools.cache

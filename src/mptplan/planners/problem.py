@@ -12,6 +12,7 @@ from mptplan.planners.search_mask import EVERYWHERE, SearchMask
 from mptplan.planners.tally import Tally
 from mptplan.postprocess.tighten import tighten_path
 from mptplan.scene.query import Query
+from mptplan.space.cost import NO_GEARS, Gears
 from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import Space, measure_path
 
@@ -35,6 +36,8 @@ class Problem:
     region: Region | None = None
     explore: bool = True
     tighten: bool = True
+    # The gears in which the robot comes to the start, and goes on from the goal.
+    gears: Gears = NO_GEARS
 
     path: Path | None = None
     # Whether `path` ends on `query.goal`, rather than elsewhere in the goal region.
@@ -80,11 +83,11 @@ class Problem:
 
     def consider(self, path: Path, exact: bool = True) -> None:
         """Keep a free path, as it is, if it is the best."""
-        self._keep_best(path, *measure_path(self.space, path), exact)
+        self._keep_best(path, *measure_path(self.space, path, self.gears), exact)
 
     def versions(self, space: Space, path: Path) -> Iterator[tuple[Path, float, float]]:
         """Yield a path with its cost and length and then, if tightening is on, ever cheaper ones."""
-        versions = tighten_path(space, path, math.isnan(self.goal.pose[2]), self.rng)
+        versions = tighten_path(space, path, math.isnan(self.goal.pose[2]), self.rng, self.gears)
         return versions if self.tighten else islice(versions, 1)
 
     def _keep_best(self, path: Path, cost: float, length: float, exact: bool) -> None:

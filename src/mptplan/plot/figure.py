@@ -171,12 +171,12 @@ def _draw_path(axes: Axes, robot: Robot, result: Result, span: float) -> None:
     x, y, _ = result.poses(span / 500).T
     axes.plot(x, y, color="white", linewidth=3.6, alpha=0.8, solid_capstyle="round", zorder=3)
     axes.plot(x, y, color=COLOURS["path"], linewidth=2, solid_capstyle="round", zorder=5, label="path")
-    if robot.motion != "holonomic":
+    if robot.has_heading:
         _draw_robots(axes, robot, elements.spaced_poses(robot, result), COLOURS["path"])
 
 
 def _draw_end(axes: Axes, robot: Robot, pose: Sequence[float], name: str) -> None:
-    if len(pose) > 2 or robot.motion == "holonomic":
+    if len(pose) > 2 or not robot.has_heading:
         _draw_robots(axes, robot, np.array([(*pose, 0.0)[:3]]), COLOURS[name])
     marker, size = ("o", 7) if name == "start" else ("*", 13)
     style: dict[str, Any] = {
@@ -193,7 +193,7 @@ def _draw_robots(axes: Axes, robot: Robot, poses: NDArray[np.float64], colour: s
     axes.add_collection(
         PolyCollection(bodies, facecolors=(colour, 0.16), edgecolors=colour, linewidths=0.7, zorder=4)
     )
-    if robot.motion != "holonomic":
+    if robot.has_heading:
         noses = list(elements.placed(elements.nose(robot), poses))
         axes.add_collection(PolyCollection(noses, facecolors=colour, linewidths=0, zorder=4))
 

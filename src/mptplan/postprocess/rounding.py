@@ -10,7 +10,17 @@ from collections.abc import Callable
 import numpy as np
 
 from mptplan.geometry.sampling import merge_segments
-from mptplan.geometry.segments import DISTANCE, TURN, YAW, Path, Pose, end_of, wrap_angle
+from mptplan.geometry.segments import (
+    ALONG_HEADING,
+    COURSE,
+    DISTANCE,
+    TURN,
+    YAW,
+    Path,
+    Pose,
+    end_of,
+    wrap_angle,
+)
 from mptplan.space.motion import DIFFERENTIAL, DUBINS, Motion
 from mptplan.space.state_space import Space, path_through
 
@@ -71,5 +81,5 @@ def _bowed(space: Space, line: Path, before: float, after: float, radius: float)
             return curve
     if space.motion.kind != DIFFERENTIAL:
         return line
-    turned = np.vstack([(*ends[0], 0.0, before), line, (*end, 0.0, after)])
-    return turned[turned[:, DISTANCE:].any(axis=1)]
+    turned = np.vstack([(*ends[0], 0.0, before, ALONG_HEADING), line, (*end, 0.0, after, ALONG_HEADING)])
+    return turned[turned[:, DISTANCE:COURSE].any(axis=1)]

@@ -20,7 +20,7 @@ def read_footprint(message: Message, frames: Frames, known: Robot | None) -> Rob
     corners = frames.convert(points, message.header, settings.robot_base_frame)[:, :2]
     radii = np.hypot(*corners.T)
     is_round = len(radii) == ROUND_CORNERS and radii.min() >= ROUNDNESS * radii.max()
-    if is_round or (settings.motion == "holonomic" and len(radii)):
+    if is_round:
         robot = settings.robot(radius=float(radii.max()))
     else:
         robot = settings.robot(footprint=corners.tolist())

@@ -31,11 +31,13 @@ class Settings:
     turning_radius: float = 0.0
     robot_radius: float = 0.0
     footprint: str = ""
-    # A negative penalty leaves the choice to the motion model.
+    objective: str = "drive"
+    # A negative penalty or clearance leaves the choice to the objective.
     reverse_penalty: float = -1.0
-    cusp_penalty: float = 0.0
+    cusp_penalty: float = -1.0
 
-    clearance: float = 0.5
+    clearance: float = -1.0
+    margin: float = 0.0
     clearance_weight: float = 3.0
     costmap_weight: float = 2.0
     allow_unknown: bool = False
@@ -49,6 +51,7 @@ class Settings:
     yaw_tolerance: float = 0.0
     escape: float = 0.2
     corner_radius: float = 0.3
+    approach: float = 0.0
     step: float = 0.0
 
     def __post_init__(self) -> None:
@@ -56,7 +59,11 @@ class Settings:
             name, value, kind = field.name, getattr(self, field.name), type(field.default)
             if kind is float:
                 if value != field.default:
-                    require_number(name, value, positive=name in POSITIVE)
+                    require_number(
+                        name,
+                        abs(value) if name == "approach" and isinstance(value, float) else value,
+                        positive=name in POSITIVE,
+                    )
             elif name == "lethal":
                 require_count(name, value, least=1, most=OCCUPIED)
             elif kind is tuple:
@@ -79,13 +86,14 @@ class Settings:
             footprint,
             self.motion,
             self.turning_radius or None,
-            reverse_penalty=None if self.reverse_penalty < 0 else self.reverse_penalty,
-            cusp_penalty=self.cusp_penalty,
+            reverse_penalty=_unless_negative(self.reverse_penalty),
+            cusp_penalty=_unless_negative(self.cusp_penalty),
         )
 
     def planner(self, world: Map, robot: Robot) -> Planner:
         costs = Costs(
-            clearance=self.clearance,
+            clearance=_unless_negative(self.clearance),
+            margin=self.margin,
             clearance_weight=self.clearance_weight,
             costmap_weight=self.costmap_weight,
             unknown_weight=self.unknown_weight,
@@ -95,6 +103,7 @@ class Settings:
             robot,
             self.guide,
             self.algorithm,
+            objective=self.objective,
             model=self.model or None,
             allow_unknown=self.allow_unknown,
             costs=costs,
@@ -105,14 +114,16 @@ class Settings:
         if fixed := self.fixed_robot():
             robots = [fixed]
         else:
-            robots = [self.robot(radius=0.2)]
-            if self.motion != "holonomic":
-                robots.append(self.robot(footprint=[(0.2, 0.0), (-0.2, 0.2), (-0.2, -0.2)]))
+            robots = [self.robot(radius=0.2), self.robot(footprint=[(0.2, 0.0), (-0.2, 0.2), (-0.2, -0.2)])]
         world, outside = Map.from_array([[False]], 1.0), (-1.0, -1.0, 0.0)
         for robot in robots:
             # This query ends as soon as its options have been checked.
             self.planner(world, robot).plan(outside, outside, **self.plan_options())
 
     def plan_options(self) -> dict[str, Any]:
-        names = ("max_time", "tolerance", "yaw_tolerance", "escape", "corner_radius")
+        names = ("max_time", "tolerance", "yaw_tolerance", "escape", "corner_radius", "approach")
         return {name: getattr(self, name) for name in names}
+
+
+def _unless_negative(value: float) -> float | None:
+    return None if value < 0 else value

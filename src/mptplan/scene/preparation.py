@@ -20,11 +20,12 @@ from mptplan.scene.roadmap import build_roadmap
 from mptplan.scene.scene import Scene
 from mptplan.scene.tiles import TILE, Boards, pack_tiles
 from mptplan.space.collision.capsule import pack_cells
-from mptplan.space.collision.clearance import UNITS_PER_CELL, Clearance, measure_clearance, possible_cells
+from mptplan.space.collision.clearance import Clearance, measure_clearance, possible_cells
 from mptplan.space.collision.disc import Obstacles
-from mptplan.space.collision.shape import Shape, shape_in_cells
-from mptplan.space.cost_field import COST_UNITS, UNIFORM_COST, CostField
+from mptplan.space.collision.shape import Shape, grown, shape_in_cells
+from mptplan.space.cost_field import COST_UNITS, NO_CELL_COSTS, UNIFORM_COST, CellCosts, CostField, gap_discs
 from mptplan.space.motion import motion_in_cells
+from mptplan.space.objective import preferences_for
 from mptplan.space.region_constraint import UNCONSTRAINED
 from mptplan.space.state_space import Space
 
@@ -45,9 +46,12 @@ def prepare(
     allow_unknown: bool = False,
     costs: Costs = DEFAULT_COSTS,
     zones: tuple[Zone, ...] | None = None,
+    objective: str = "length",
+    padding: float = 0.0,
 ) -> Scene:
-    """`zones` are those of `costs`, if an earlier map has already placed them."""
-    for name, metres in (("the robot's reach", robot.reach), ("clearance", costs.clearance)):
+    """`zones` are those of `costs`, if an earlier map has placed them. The robot grows by `padding` cells."""
+    sizes = {"the robot's reach": robot.reach, "clearance": costs.clearance or 0.0, "margin": costs.margin}
+    for name, metres in sizes.items():
         if metres > MAX_REACH * world.resolution:
             raise InputError(
                 f"{name} is {metres / world.resolution:.6g} cells, and the limit is {MAX_REACH}; "
@@ -56,15 +60,33 @@ def prepare(
     arc_radius_in_cells("turning_radius", robot.turning_radius or 0.0, world)
     zones = tuple(zone.placed_on(world) for zone in costs.zones) if zones is None else zones
     painted = zone_costs(zones, world.frame) if zones else None
-    steps = _Preparation(
-        world, robot, allow_unknown, costs, zones, painted, shape_in_cells(robot, world.resolution)
-    )
+    shape = grown(shape_in_cells(robot, world.resolution), padding)
+    steps = _Preparation(world, robot, allow_unknown, costs, zones, objective, painted, shape)
     return steps.scene(steps.layers(np.s_[0 : world.shape[0], 0 : world.shape[1]]))
+
+
+def padded(scene: Scene, padding: float) -> Scene:
+    """Return the scene for a robot that is larger all round by some cells."""
+    return prepare(
+        scene.world, scene.robot, scene.allow_unknown, scene.costs, scene.zones, scene.objective, padding
+    )
+
+
+def under_length(scene: Scene) -> Scene:
+    """Return the same scene under the objective "length"."""
+    if scene.objective == "length":
+        return scene
+    settings = scene.robot, scene.costs, "length", scene.world.resolution
+    return replace(
+        scene,
+        objective="length",
+        space=_space(scene.obstacles, scene.shape, scene.space.cost_field.cells, *settings),
+    )
 
 
 def update(scene: Scene, world: Map) -> Scene:
     """Return what `prepare` would for another map, measuring only round the cells that differ."""
-    old, settings = scene.world, (scene.robot, scene.allow_unknown, scene.costs, scene.zones)
+    old, settings = scene.world, (scene.robot, scene.allow_unknown, scene.costs, scene.zones, scene.objective)
     if world.frame != old.frame or (world.costs is None) != (old.costs is None):
         return prepare(world, *settings)
     steps = _Preparation(world, *settings, scene.zone_costs, scene.shape)
@@ -80,12 +102,12 @@ def update(scene: Scene, world: Map) -> Scene:
     tiles = tuple(slice(part.start // TILE, -(-part.stop // TILE)) for part in window)
     layers = _Layers(
         scene.obstacles.clearance.copy(),
-        scene.space.cost_field.copy(),
+        scene.space.cost_field.cells.copy(),
         scene.roadmap.pieces.free.copy(),
         scene.possible.pieces.free.copy(),
     )
     fresh = steps.layers(window)
-    layers.clearance[window], layers.cost_field[window] = fresh.clearance, fresh.cost_field
+    layers.clearance[window], layers.cell_costs[window] = fresh.clearance, fresh.cell_costs
     layers.free[tiles], layers.possible[tiles] = fresh.free[:-1, :-1], fresh.possible[:-1, :-1]
     return steps.scene(layers)
 
@@ -107,7 +129,7 @@ class _Layers(NamedTuple):
     """What is known of each cell. It depends only on the cells near by, so a window can be redone alone."""
 
     clearance: Clearance
-    cost_field: CostField
+    cell_costs: CellCosts
     # The cells whose centre certainly holds the inscribed circle, and the cells that possibly hold it.
     free: Boards
     possible: Boards
@@ -122,6 +144,7 @@ class _Preparation:
     allow_unknown: bool
     costs: Costs
     zones: tuple[Zone, ...]
+    objective: str
     zone_costs: Values | None
     shape: Shape
 
@@ -139,8 +162,14 @@ class _Preparation:
 
     @property
     def cap(self) -> int:
-        preferred = math.ceil(self.costs.clearance / self.world.resolution) + 1
-        return math.ceil(self.robot.reach / self.world.resolution) + max(STRIDE, preferred)
+        cell, clearance = (
+            self.world.resolution,
+            preferences_for(self.robot, self.costs, self.objective).clearance,
+        )
+        preferred = math.ceil(min(clearance / cell, MAX_REACH)) + 2
+        return math.ceil(self.robot.reach / cell) + max(
+            STRIDE + math.ceil(self.costs.margin / cell), preferred
+        )
 
     def around(self, window: Window) -> Window:
         """Return the whole tiles within reach of a window."""
@@ -162,18 +191,16 @@ class _Preparation:
         clearance, free = measure_clearance(self.blocked[outer], self.cap, radius)
         clearance, free = clearance[inner], free[inner]
         possible = possible_cells(self.blocked[outer], radius)[inner]
-        return _Layers(clearance, self.cost_field(window, clearance), pack_tiles(free), pack_tiles(possible))
+        return _Layers(
+            clearance, self.cell_costs(window, clearance.shape), pack_tiles(free), pack_tiles(possible)
+        )
 
-    def cost_field(self, window: Window, clearance: Clearance) -> CostField:
+    def cell_costs(self, window: Window, shape: tuple[int, ...]) -> CellCosts:
         costs, world = self.costs, self.world
         is_graded = costs.costmap_weight and self.graded is not None
-        is_weighted = costs.clearance * costs.clearance_weight or costs.unknown_weight * self.allow_unknown
-        if not (is_weighted or is_graded or costs.speed_mask):
-            return UNIFORM_COST
-        field = np.zeros(clearance.shape, np.uint16)
-        if costs.clearance:
-            room = (np.arange(clearance.max() + 1) / UNITS_PER_CELL - self.shape.inradius) * world.resolution
-            field += _units(costs.clearance_weight * (1 - room / costs.clearance).clip(0, 1) ** 2)[clearance]
+        if not (costs.unknown_weight * self.allow_unknown or is_graded or costs.speed_mask):
+            return NO_CELL_COSTS
+        field = np.zeros(shape, np.uint16)
         if self.graded is not None:
             field += _units(costs.costmap_weight * np.arange(256) / GRADED_COST)[self.graded[window]]
         if costs.unknown_weight:
@@ -187,21 +214,51 @@ class _Preparation:
 
     def scene(self, layers: _Layers) -> Scene:
         obstacles, radius = Obstacles(pack_cells(self.blocked), layers.clearance), self.shape.inradius
-        motion = motion_in_cells(self.robot, self.world.resolution)
+        settings = self.robot, self.costs, self.objective, self.world.resolution
         return Scene(
             self.world,
             self.robot,
             self.allow_unknown,
             self.costs,
+            self.objective,
             self.zones,
             self.zone_costs,
             self.blocked,
             self.cap,
-            Space(obstacles, self.shape, motion, UNCONSTRAINED, layers.cost_field),
+            _space(obstacles, self.shape, layers.cell_costs, *settings),
             build_roadmap(layers.free, obstacles, radius),
             label_components(layers.possible, obstacles, radius),
         )
 
 
-def _units(weights: NDArray[np.floating]) -> CostField:
+def _space(
+    obstacles: Obstacles,
+    shape: Shape,
+    cells: CellCosts,
+    robot: Robot,
+    costs: Costs,
+    objective: str,
+    resolution: float,
+) -> Space:
+    preferences = preferences_for(robot, costs, objective)
+    field = UNIFORM_COST._replace(is_uniform=not cells.size, cells=cells)
+    if preferences.clearance * costs.clearance_weight:
+        discs, barrier = gap_discs(robot, resolution), preferences.barrier / resolution
+        field = CostField(
+            is_uniform=False,
+            cells=cells,
+            distances=obstacles.clearance,
+            discs=discs,
+            inradius=discs[:, 2].max().item(),
+            circumradius=robot.reach / resolution,
+            preferred=min(preferences.clearance / resolution, float(MAX_REACH)),
+            barrier=barrier,
+            weight=float(costs.clearance_weight),
+            recovery=preferences.barrier
+            / (preferences.barrier + 2 * robot.reach + (robot.turning_radius or 0.0) + resolution),
+        )
+    return Space(obstacles, shape, motion_in_cells(robot, preferences, resolution), UNCONSTRAINED, field)
+
+
+def _units(weights: NDArray[np.floating]) -> CellCosts:
     return np.rint(weights * COST_UNITS).astype(np.uint16)

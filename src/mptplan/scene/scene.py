@@ -31,6 +31,7 @@ class Scene:
     robot: Robot
     allow_unknown: bool
     costs: Costs
+    objective: str
     # The keep-out zones, placed in the world, and their Nav2 cost in each cell if there are any.
     zones: tuple[Zone, ...]
     zone_costs: Values | None

@@ -9,7 +9,7 @@ import math
 
 from mptplan._runtime.jit import routine
 from mptplan.geometry.segments import Curve, Five, wrap_angle
-from mptplan.space.cost import cusp_cost, shift, travel_cost
+from mptplan.space.cost import curve_cost
 from mptplan.space.dubins import (
     CURVE_TOLERANCE,
     bearing,
@@ -25,6 +25,8 @@ QUARTER = 0.5 * math.pi
 LSL, LRL, LRSL, LSRL, LSR, LRSR, LSLR, LRSLR, LR_CUSP_LR, L_CUSP_RL_CUSP_R = range(10)
 NOWHERE = (0.0, 0.0, 0.0, 0.0, 0.0)
 
+# The penalties for a unit of length in reverse and for a cusp, and the gears before and after the curve.
+Penalties = tuple[float, float, float, float]
 # The distances and turns of up to three segments, then the direction in which they carry the first
 # circle's centre to the last one's, measured from the heading at which they begin.
 Middle = tuple[float, float, float, float, float, float, float]
@@ -62,12 +64,9 @@ def _middle(word: int, gap: float, tangent: float, slant: float) -> Middle:
 
 
 @routine
-def _cost(distances: Five, reverse_penalty: float, cusp_penalty: float) -> float:
-    motion, cost, gear = Motion(REEDS_SHEPP, 1.0, reverse_penalty, cusp_penalty), 0.0, 0.0
-    for distance in distances:
-        cost += travel_cost(motion, distance, 0.0) + cusp_cost(motion, gear, distance)
-        gear = shift(gear, distance)
-    return cost
+def _cost(distances: Five, penalties: Penalties) -> float:
+    motion = Motion(REEDS_SHEPP, 1.0, penalties[0], penalties[1], 0.0, 0.0)
+    return curve_cost(motion, (distances, NOWHERE), (penalties[2], penalties[3]))
 
 
 @routine
@@ -98,12 +97,12 @@ def _opposite_circles(x: float, y: float, cosine: float, sine: float) -> tuple[f
 
 
 @routine
-def reeds_shepp_curve(x: float, y: float, yaw: float, reverse_penalty: float, cusp_penalty: float) -> Curve:
-    """Return the word to a pose with the least length plus penalties, per length reversed and per cusp."""
+def reeds_shepp_curve(x: float, y: float, yaw: float, penalties: Penalties) -> Curve:
+    """Return the word to a pose with the least length plus penalties."""
     best, curve = math.inf, (NOWHERE, NOWHERE)
-    if reverse_penalty > 0.0 or cusp_penalty > 0.0:
+    if penalties[0] > 0.0 or penalties[1] > 0.0:
         curve = dubins_curve(x, y, yaw)
-        best = _cost(curve[0], 0.0, 0.0)
+        best = _cost(curve[0], penalties)
     cosine, sine = math.cos(yaw), math.sin(yaw)
     circles = (
         _alike_circles(x, y, yaw, cosine, sine),
@@ -127,7 +126,7 @@ def reeds_shepp_curve(x: float, y: float, yaw: float, reverse_penalty: float, cu
                 if inner + abs(first) + abs(last) >= best - CURVE_TOLERANCE:
                     continue
                 distances = (first, gear * one, gear * two, gear * three, -last if word >= LSR else last)
-                cost = _cost(distances, reverse_penalty, cusp_penalty)
+                cost = _cost(distances, penalties)
                 if cost < best - CURVE_TOLERANCE:
                     way = side * gear
                     turns = (side * first, way * turn_one, way * turn_two, way * turn_three, side * last)
@@ -136,10 +135,10 @@ def reeds_shepp_curve(x: float, y: float, yaw: float, reverse_penalty: float, cu
 
 
 @routine
-def reeds_shepp_to_point(x: float, y: float, reverse_penalty: float, cusp_penalty: float) -> Curve:
+def reeds_shepp_to_point(x: float, y: float, penalties: Penalties) -> Curve:
     """Return the cheapest word to a point, with any final heading (Souères, Fourquet and Laumond, 1994)."""
     curve = dubins_to_point(x, y)
-    best = _cost(curve[0], 0.0, 0.0)
+    best = _cost(curve[0], penalties)
     for side in (1.0, -1.0):
         tangent_squared = x * x + y * (y - 2.0 * side)
         if tangent_squared < -CURVE_TOLERANCE:
@@ -158,7 +157,7 @@ def reeds_shepp_to_point(x: float, y: float, reverse_penalty: float, cusp_penalt
                 heading = direction - offset if gear > 0.0 else direction + offset - math.pi
                 first = _outer_arc(heading, tangent + 2.0)
                 distances = (first, gear * arc, gear * line, 0.0, 0.0)
-                cost = _cost(distances, reverse_penalty, cusp_penalty)
+                cost = _cost(distances, penalties)
                 if cost < best - CURVE_TOLERANCE:
                     best, curve = cost, (distances, (side * first, -side * gear * arc, 0.0, 0.0, 0.0))
     return curve

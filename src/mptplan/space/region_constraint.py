@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mptplan._runtime.jit import routine
-from mptplan.geometry.segments import Pose, advance
+from mptplan.geometry.segments import Move, Pose, follow, part_of
 from mptplan.space.collision.capsule import BitGrid, capsule_is_clear, pack_cells
 
 # Paths keep this many cells inside, so that rounding cannot put a pose in the next anchor.
@@ -40,14 +40,14 @@ def line_is_inside(
 
 
 @routine
-def segment_is_inside(constraint: RegionConstraint, start: Pose, distance: float, turn: float) -> bool:
+def segment_is_inside(constraint: RegionConstraint, start: Pose, move: Move) -> bool:
     if constraint.patch == 0:
         return True
-    arc_sagitta = abs(distance * turn) / 8.0
+    arc_sagitta = abs(move[0] * move[1]) / 8.0
     chords = 1 + int(math.sqrt(arc_sagitta / MAX_SAGITTA))
     before = start
     for chord in range(1, chords + 1):
-        after = advance(start, distance * chord / chords, turn * chord / chords)
+        after = follow(start, part_of(move, chord / chords))
         if not line_is_inside(constraint, before[0], before[1], after[0], after[1], arc_sagitta / chords**2):
             return False
         before = after

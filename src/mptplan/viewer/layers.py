@@ -44,9 +44,9 @@ def result_layers(world: Map, window: Window, robot: Robot, result: Result) -> d
         "tree": _at_most(MOST_EDGES, np.empty((0, 4)) if result.tree is None else result.tree),
         "headings": _at_most(MOST_HEADINGS, result.headings),
         "path": result.poses(world.resolution * max(world.shape))[:, :2],
-        "robots": elements.spaced_poses(robot, result) if robot.motion != "holonomic" else np.empty((0, 3)),
+        "robots": elements.spaced_poses(robot, result) if robot.has_heading else np.empty((0, 3)),
         "outline": elements.outline(robot),
-        "nose": elements.nose(robot) if robot.motion != "holonomic" else np.empty((0, 2)),
+        "nose": elements.nose(robot) if robot.has_heading else np.empty((0, 2)),
     }
     return {"probability": probability} | {
         name: rows.round(DECIMALS).tolist() for name, rows in arrays.items()

@@ -9,11 +9,12 @@ from mptplan.errors import InputError, require_choice
 from mptplan.guides.choice import GUIDES
 from mptplan.pipeline.algorithms import ALGORITHM_NAMES
 from mptplan.robot import Robot
+from mptplan.space.objective import OBJECTIVES
 
-PENALTIES = ("reverse_penalty", "cusp_penalty")
-ROBOT_FIELDS = ("radius", "footprint", "motion", "turning_radius", *PENALTIES)
+ROBOT_FIELDS = ("radius", "footprint", "motion", "turning_radius", "reverse_penalty", "cusp_penalty")
 DEFAULTS: dict[str, Any] = {
     "motion": "holonomic",
+    "objective": "drive",
     "guide": "auto",
     "algorithm": "auto",
     "allow_unknown": False,
@@ -24,6 +25,7 @@ DEFAULTS: dict[str, Any] = {
 @dataclass(frozen=True)
 class Settings:
     robot: Robot
+    objective: str
     guide: str
     algorithm: str
     allow_unknown: bool
@@ -38,6 +40,7 @@ class Settings:
                 raise InputError(f"{name} is {fields[name]!r}; give true or false")
         return cls(
             Robot(**{name: fields[name] for name in ROBOT_FIELDS if name in fields}),
+            require_choice("objective", fields["objective"], OBJECTIVES),
             require_choice("guide", fields["guide"], GUIDES),
             require_choice("algorithm", fields["algorithm"], ALGORITHM_NAMES),
             fields["allow_unknown"],
@@ -47,14 +50,12 @@ class Settings:
     def fields(self) -> dict[str, Any]:
         """Return what `read` needs to make these settings again: those that differ from their defaults."""
         robot = self.robot
-        plain = Robot(robot.radius, robot.footprint, robot.motion, robot.turning_radius)
-        defaults = DEFAULTS | {name: getattr(plain, name) for name in PENALTIES}
         values = {
             name: getattr(robot if name in ROBOT_FIELDS else self, name)
             for name in (*ROBOT_FIELDS, *DEFAULTS)
         }
         values["footprint"] = robot.footprint and str([list(corner) for corner in robot.footprint])
-        return {name: value for name, value in values.items() if value != defaults.get(name)}
+        return {name: value for name, value in values.items() if value != DEFAULTS.get(name)}
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,7 @@ class Runner:
             scenario.robot,
             self._timer if is_guided else method.guide,
             method.algorithm,
+            objective="length",
             model=entry.model,
             tighten=method.tighten,
             explore=method.explore,

@@ -78,8 +78,8 @@ def solve_as_expert(
 ) -> Iterator[tuple[PoseOrPoint, PoseOrPoint, Result]]:
     """Yield a world's queries with the expert's result. As in the paper, those it fails on are left out."""
     world, robot = scenario.world(seed, world_number), scenario.robot
-    scout = Planner(world, robot, "none", graph_search_for(robot), tighten=False)
-    expert = Planner(world, robot, "none", "rrtstar", tighten=False)
+    scout = Planner(world, robot, "none", graph_search_for(robot), objective="length", tighten=False)
+    expert = Planner(world, robot, "none", "rrtstar", objective="length", tighten=False)
     rng = scenario.rng(seed, f"queries {world_number}")
     for query, _ in random_course(world, robot, rng).queries:
         start, goal = map(tuple, world.to_world(query).tolist())

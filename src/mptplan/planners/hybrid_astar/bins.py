@@ -15,13 +15,8 @@ Bins = NDArray[np.int64]
 REFILL_BATCH = 16_384
 
 
-def new_bins(rows: int = 4096) -> Bins:
-    return np.zeros((rows, 2), np.int64)
-
-
-def enlarged(bins: Bins) -> Generator[None, None, Bins]:
-    """Return a larger table of the same entries."""
-    larger = np.empty((4 * len(bins), 2), np.int64)
+def enlarged(bins: Bins, larger: Bins) -> Generator[None, None, None]:
+    """Fill a larger table with the same entries."""
     # Fresh memory is slow to touch, and the first rows to move would touch all of it.
     for first in range(0, len(larger), REFILL_BATCH):
         if first:
@@ -31,7 +26,6 @@ def enlarged(bins: Bins) -> Generator[None, None, Bins]:
         if first:
             yield
         _refill(bins[first : first + REFILL_BATCH], larger)
-    return larger
 
 
 @kernel
@@ -43,12 +37,13 @@ def _refill(bins: Bins, larger: Bins) -> None:
 
 
 @routine
-def bin_key(pose: Pose, side: float, sectors: int, depth: int) -> int:
+def bin_key(pose: Pose, gear: float, side: float, sectors: int, depth: int) -> int:
     """Return the key, never 0, of a pose's bin. Each depth halves the side and doubles the sectors."""
     scale, turns = (1 << depth) / side, pose[2] / math.tau
     sector = int((turns - math.floor(turns)) * (sectors << depth) + 0.5)
     sector = 0 if sector == sectors << depth else sector
-    return (((int(pose[0] * scale) << 22) + int(pose[1] * scale) << 14) + sector << 3) + depth + 1
+    place = (int(pose[0] * scale) << 22) + int(pose[1] * scale)
+    return (((place << 13) + sector << 2) + 2 * (gear < 0.0) + (abs(gear) == 0.5) << 3) + depth + 1
 
 
 @routine

@@ -1,91 +1,76 @@
 """Hybrid A* (Dolgov, Thrun, Montemerlo and Diebel, 2008), for cars and for footprints.
 
-It departs from the paper in searching from both ends, so that a tight goal is as easy as a tight start,
-and in refining its own bins (see `direction.next_state`).
+Departures from the paper:
+- It searches from both ends, and the analytic expansion also joins the two trees. So a tight goal is as easy
+  as a tight start.
+- Bins come in several sizes, each with its own open list, as in Multi-Resolution A* (Du, Islam and Likhachev,
+  2020). A move whose bin is taken waits for a finer one. So the search refines itself only where it is stuck.
+- A move is checked for collisions only when it is popped. A blocked one is driven until contact, or half way.
+- Besides the fixed primitives, some steer for the next corner of the route round the obstacles.
+- The estimate adds turning and penalties to that route's cost (see `estimate.py`), and is weighted.
+- It goes on after the first path for as long as that is likely to pay.
+- If the costs make a first path slow to find, a second search that ignores them takes turns with the first.
+- The path is shortened by `postprocess/`, not smoothed by gradient descent.
 """
 
 import math
+import weakref
 from collections.abc import Generator
-from contextlib import ExitStack
-from typing import NamedTuple
+from contextlib import ExitStack, closing
+from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mptplan._runtime.heap import Heap
-from mptplan._runtime.jit import hot_kernel, routine
-from mptplan._runtime.scratch import Pool
-from mptplan.geometry.segments import COLUMNS, DISTANCE, Path, Pose, advance, start_of
-from mptplan.planners.hybrid_astar.bins import bin_key, enlarged, find_slot, new_bins
-from mptplan.planners.hybrid_astar.direction import (
-    COST_SO_FAR,
-    DEPTH,
-    EXPANSION_COUNT,
+from mptplan.geometry.sampling import merge_segments
+from mptplan.geometry.segments import COLUMNS, DISTANCE, TURN, Path
+from mptplan.planners.hybrid_astar.estimate import Routes
+from mptplan.planners.hybrid_astar.primitives import lattice_for
+from mptplan.planners.hybrid_astar.search import (
+    FROM_GOAL,
+    FROM_START,
+    NEAR_GOAL,
+    Connection,
+    SearchDirection,
+    grow,
+    open_routes,
+)
+from mptplan.planners.hybrid_astar.tree import (
+    FIRST_CAPACITY,
     GEAR,
-    MOST_CHILDREN,
     PARENT_STATE,
     STATE_COUNT,
-    Lattice,
-    SearchDirection,
-    add_state,
-    best_priority,
-    expand,
-    move_cost,
-    next_state,
-    queue_state,
-    waypoint_of,
+    STATE_TREES,
+    branch_path,
+    clear,
+    grown_tree,
 )
 from mptplan.planners.problem import Problem, Steps
-from mptplan.planners.sampling.tree import branch_to, tree_edges
+from mptplan.planners.sampling.tree import tree_edges
 from mptplan.planners.search_mask import EVERYWHERE, SearchMask
-from mptplan.planners.theta_star.search import (
-    CLOSED_COUNT,
-    SEARCHES,
-    SOURCE,
-    Graph,
-    position,
-    separation,
-    start_search,
-)
-from mptplan.planners.theta_star.search import expand as expand_theta
-from mptplan.scene.access import Entry
-from mptplan.scene.tiles import Indices
-from mptplan.space.collision.sweep import pose_is_free
-from mptplan.space.goal_region import GoalRegion, distance_to, yaw_error
-from mptplan.space.motion import DIFFERENTIAL, DUBINS
-from mptplan.space.state_space import Space, can_drive, check_edge, path_through
+from mptplan.planners.theta_star.search import SEARCHES, Graph
+from mptplan.scene.scene import Scene
+from mptplan.scene.tiles import TILE, Indices
+from mptplan.space.cost_field import UNIFORM_COST
+from mptplan.space.state_space import Space, join_directly
 from mptplan.space.steering import EDGE_SEGMENTS
 
-STATE_CAPACITY = 4_000_000
-HYBRID_BATCH = 256
-ROADMAP_BATCH = 4000
-# The heuristic's weight in each round. Later rounds run only while a target length is unmet.
-WEIGHTS = (1.2, 1.1, 1.0)
+# The most states of one tree, and of one that has a search without costs beside it.
+MOST_STATES, MOST_STATES_WITH_COSTS = 64 * FIRST_CAPACITY, 16 * FIRST_CAPACITY
+# The fewest and the most states that are added between two looks at the clock.
+SMALLEST_GROWTH, LARGEST_GROWTH = 48, 256
+# The estimate's weight in each round. Later rounds run only while a target length is unmet.
+ESTIMATE_WEIGHTS = (1.2, 1.1, 1.0)
 # The search looks wherever the guide gives this probability or more.
 HYBRID_THRESHOLD = 0.25
-# Expansions after which the search gives up on a region, and after which a path within tolerance will do.
-TRUSTED_EXPANSIONS, NEAR_ENOUGH = 4000, 20_000
-GOAL_HEADINGS = 16
-# The places in `Connection.states`: a forward state, the backward one that it joins or -1 for the goal
-# itself, and a forward state that ends within tolerance.
-FORWARD, BACKWARD, NEAR = range(3)
+# The states after which the search gives up on a region, and after which a path within tolerance will do.
+TRUSTED_STATES, NEAR_ENOUGH = 4000, 20_000
+# The pauses that the search has to itself, before one without costs joins it.
+PAUSES_ALONE = 24
+# After the first path, the search goes on for a share of its work so far, plus so many states times the
+# square of the share of the cost that might still be saved.
+EXTRA_SHARE, EXTRA_STATES = 0.5, 60_000
 
-
-class Connection(NamedTuple):
-    """The best way found between the two directions."""
-
-    cost: NDArray[np.float64]
-    states: NDArray[np.int64]
-    edge: Path
-    target: Pose
-    goal: GoalRegion
-
-
-def _new_states(capacity: int) -> tuple[NDArray[np.float64], Indices, Heap]:
-    return np.empty((capacity, GEAR + 1)), np.empty((capacity, 3), np.int32), np.empty(capacity + 2, np.int64)
-
-
-_STATES = Pool(_new_states)
+_NODES: weakref.WeakKeyDictionary[Scene, tuple[int, Indices]] = weakref.WeakKeyDictionary()
 
 
 def hybrid_astar(problem: Problem) -> Steps:
@@ -93,270 +78,186 @@ def hybrid_astar(problem: Problem) -> Steps:
     if not query.scene.roadmap.joins(query.start_entry, query.goal_entry):
         return
     if problem.region is not None:
-        yield from _round(
-            problem,
-            problem.mask(HYBRID_THRESHOLD),
-            WEIGHTS[0],
-            TRUSTED_EXPANSIONS if problem.explore else math.inf,
-        )
+        patience = TRUSTED_STATES if problem.explore else math.inf
+        yield from _round(problem, problem.mask(HYBRID_THRESHOLD), ESTIMATE_WEIGHTS[0], patience)
     is_settled = problem.path is not None and not problem.may_be_misled
-    for weight in WEIGHTS[1:] if is_settled else WEIGHTS:
-        if problem.satisfied and weight != WEIGHTS[0]:
+    for weight in ESTIMATE_WEIGHTS[1:] if is_settled else ESTIMATE_WEIGHTS:
+        if problem.satisfied and weight != ESTIMATE_WEIGHTS[0]:
             return
         yield from _round(problem, EVERYWHERE if problem.explore else problem.mask(), weight, math.inf)
         if problem.path is None:
             return
 
 
-def _lattice(space: Space, mask: SearchMask, weight: float) -> Lattice:
-    motion = space.motion
-    # A robot of about a cell's size manoeuvres inside single cells, which longer steps would never resolve.
-    shortest = min(max(motion.turning + space.shape.circumradius, 1.0), 4.0)
-    if motion.kind == DIFFERENTIAL:
-        step, turn = min(max(0.5 * space.shape.circumradius, shortest), 12.0), math.pi / 8
-    else:
-        step = min(max(0.5 * motion.turning, shortest), 16.0)
-        turn = min(step / motion.turning, 0.5 * math.pi)
-    sectors = min(max(math.ceil(math.tau / turn), 16), 128)
-    return Lattice(step, turn, step / 1.42, sectors, weight, 4.0 * step, mask)
-
-
-def _open_direction(
-    problem: Problem, lattice: Lattice, sign: float, memory: ExitStack
-) -> Generator[None, None, SearchDirection]:
-    """Return the direction from the start or from the goal, once its heuristic reaches it."""
-    query, roadmap, slot = problem.query, problem.query.scene.roadmap, int(sign < 0)
-    graph = Graph(roadmap.levels[0], roadmap.pieces, lattice.mask)
-    states = memory.enter_context(_STATES.borrow(STATE_CAPACITY))
-    heuristic = memory.enter_context(SEARCHES.borrow(len(graph.level.areas)))
-    direction = SearchDirection(sign, *states, np.zeros(2, np.int64), new_bins(), heuristic, graph)
-    root, entries = (query.start, query.goal)[slot], (query.start_entry, query.goal_entry)
-    restart = True
-    while not _open(problem.space, lattice, direction, entries[1 - slot], entries[slot], root, restart):
-        restart = False
-        yield
-    return direction
-
-
 def _round(problem: Problem, mask: SearchMask, weight: float, patience: float) -> Steps:
-    """Search until no open state promises a cheaper path, or until `patience` expansions find none."""
-    lattice = _lattice(problem.space, mask, weight)
-    with ExitStack() as memory:
-        directions = []
-        for sign in (1.0, -1.0):
-            directions.append((yield from _open_direction(problem, lattice, sign, memory)))
-        try:
-            yield from _search(problem, lattice, directions, patience)
-        finally:
-            if problem.tally.trees is not None:
-                problem.tally.trees += map(_expanded_edges, directions)
-
-
-def _search(problem: Problem, lattice: Lattice, directions: list[SearchDirection], patience: float) -> Steps:
-    space, query, tally, edge = (
-        problem.space,
-        problem.query,
-        problem.tally,
-        np.empty((EDGE_SEGMENTS, COLUMNS)),
-    )
-    connection = Connection(np.full(1, math.inf), np.full(3, -1), edge, query.goal, problem.goal)
-    earlier_vertices, expanded, side = tally.vertices, 0, 0
-    has_other_goals = problem.goal.tolerance or math.isnan(query.goal[2])
-    while (
-        tally.room > 0
-        and expanded < patience
-        and directions[side].counts[STATE_COUNT] + HYBRID_BATCH * (MOST_CHILDREN + 1) < STATE_CAPACITY
+    """Search under the true costs. While that finds no path, search without them too."""
+    space, motion = problem.space, problem.space.motion
+    if space.cost_field.is_uniform and not (
+        motion.reverse_penalty or motion.cusp_penalty or motion.pivot_penalty
     ):
-        direction = directions[side]
-        if 2 * (direction.counts.item(EXPANSION_COUNT) + HYBRID_BATCH) > len(direction.bins):
-            direction = directions[side] = direction._replace(bins=(yield from enlarged(direction.bins)))
-        unmet = connection.states.item(FORWARD) < 0
-        priority = _advance(
-            space, lattice, direction, directions[1 - side], connection, min(HYBRID_BATCH, tally.room)
+        yield from _Search(problem, space, mask, weight).run(patience, MOST_STATES)
+        return
+    with closing(_Search(problem, space, mask, weight).run(patience, MOST_STATES_WITH_COSTS)) as search:
+        yield from islice(search, PAUSES_ALONE)
+        if problem.path is None:
+            motion = motion._replace(reverse_penalty=0.0, cusp_penalty=0.0, pivot_penalty=0.0, arc_radius=0.0)
+            plain = _Search(problem, space._replace(motion=motion, cost_field=UNIFORM_COST), mask, weight)
+            with closing(plain.run(patience, MOST_STATES)) as companion:
+                for _ in companion:
+                    if plain.has_path:
+                        yield
+                    elif problem.path is None or not problem.exact:
+                        yield
+                        yield from islice(search, 1)
+                    else:
+                        break
+        yield from search
+
+
+class _Search:
+    """One search from both ends. It offers its paths to the problem, whose costs may differ from its own."""
+
+    def __init__(self, problem: Problem, space: Space, mask: SearchMask, weight: float) -> None:
+        self._problem, self._space, self._mask, self._weight = problem, space, mask, weight
+        longest = max(problem.query.scene.blocked.shape) / 16
+        self._lattice = lattice_for(space.motion, space.shape.circumradius, space.shape.inradius, longest)
+        edges = np.zeros((1 + EDGE_SEGMENTS, COLUMNS))
+        self._connection = Connection(
+            np.full(1, math.inf),
+            np.full(3, -1),
+            problem.query.goal,
+            problem.gears[1],
+            problem.goal,
+            edges[:1],
+            edges[1:],
         )
-        expanded = directions[0].counts.item(EXPANSION_COUNT) + directions[1].counts.item(EXPANSION_COUNT)
-        tally.vertices = earlier_vertices + expanded
-        if unmet and connection.states.item(FORWARD) >= 0:
-            # In hand at once, in case the clock ends the search.
-            problem.consider(_joined_path(space, directions[0], directions[1], connection))
-            patience = 1.5 * expanded + HYBRID_BATCH
-        elif unmet and connection.states.item(NEAR) >= 0:
-            problem.consider(_branch_path(directions[0], connection.states.item(NEAR)), exact=False)
-            patience = min(patience, NEAR_ENOUGH)
-        # The goal's direction begins at a few poses, so the start's may reach others after that has run out.
-        is_inconclusive = direction.sign < 0 and has_other_goals and priority == math.inf
-        if priority >= connection.cost.item() and not is_inconclusive:
-            break
-        side = 1 - side
-        yield
-    if connection.states.item(FORWARD) >= 0:
-        yield from problem.offer(_joined_path(space, directions[0], directions[1], connection))
-    elif connection.states.item(NEAR) >= 0:
-        yield from problem.offer(_branch_path(directions[0], connection.states.item(NEAR)), exact=False)
+        self._directions: list[SearchDirection] = []
 
+    @property
+    def has_path(self) -> bool:
+        return self._connection.states.item(FROM_START) >= 0
 
-def _expanded_edges(direction: SearchDirection) -> NDArray[np.float64]:
-    parents = np.full(direction.counts[STATE_COUNT], -1, np.int32)
-    expanded = direction.bins[direction.bins[:, 0] != 0, 1]
-    parents[expanded] = direction.links[expanded, PARENT_STATE]
-    return tree_edges(direction.states, parents)
+    def run(self, patience: float, most_states: int) -> Steps:
+        """Search until more is unlikely to pay, or until `patience` states have found no path."""
+        problem = self._problem
+        with ExitStack() as memory:
+            for sign in (1.0, -1.0):
+                self._directions.append((yield from self._open(sign, memory)))
+            try:
+                yield from self._grow(patience, most_states)
+            finally:
+                if problem.tally.trees is not None:
+                    for _, _, _, tree, _ in self._directions:
+                        problem.tally.trees.append(
+                            tree_edges(tree.states, tree.links[: tree.counts[STATE_COUNT], PARENT_STATE])
+                        )
+            is_near = self._connection.states.item(NEAR_GOAL) >= 0
+            path = self._joined_path() if self.has_path else self._path_to_near() if is_near else None
+            self._directions.clear()
+        if path is not None:
+            yield from problem.offer(path, self.has_path)
 
-
-def _branch_path(direction: SearchDirection, state: int) -> Path:
-    """Return the segments between a direction's root and a state, in the order that they are driven."""
-    rows = direction.states[branch_to(direction.links[:, PARENT_STATE], state), :COLUMNS]
-    if direction.sign > 0:
-        return np.hstack([rows[:-1, :DISTANCE], rows[1:, DISTANCE:]])
-    return rows[:0:-1] * (1, 1, 1, -1, -1)
-
-
-def _joined_path(
-    space: Space, forward: SearchDirection, backward: SearchDirection, connection: Connection
-) -> Path:
-    first, last = connection.states[:NEAR].tolist()
-    ends = np.array(
-        [
-            forward.states[first, :DISTANCE],
-            backward.states[last, :DISTANCE] if last >= 0 else connection.target,
-        ]
-    )
-    bridge = path_through(space, ends)
-    assert bridge is not None, "the directions met along this very edge"
-    return np.vstack([_branch_path(forward, first), bridge, _branch_path(backward, max(last, 0))])
-
-
-@hot_kernel
-def _open(
-    space: Space,
-    lattice: Lattice,
-    direction: SearchDirection,
-    source: Entry,
-    target: Entry,
-    root: Pose,
-    restart: bool,
-) -> bool:
-    """Search one batch of the heuristic. Once that reaches the root, queue the root and return True."""
-    if restart:
-        start_search(
-            direction.graph.level,
-            direction.heuristic,
-            (source[0], target[0]),
-            ((source[1], source[2]), (target[1], target[2])),
+    def _open(self, sign: float, memory: ExitStack) -> Generator[None, None, SearchDirection]:
+        """Return the search from one end, once the routes from the other end have reached it."""
+        query, roadmap = self._problem.query, self._problem.query.scene.roadmap
+        level, nodes = _route_nodes(query.scene, self._lattice.step)
+        search = memory.enter_context(SEARCHES.borrow(len(roadmap.pieces.boards)))
+        routes = Routes(search, Graph(roadmap.levels[level], roadmap.pieces, self._mask), nodes)
+        near, far = (query.start_entry, query.goal_entry)[:: int(sign)]
+        ends = (
+            (nodes.item(far[0]), nodes.item(near[0])),
+            (far[1:], near[1:]),
+            query.goal if sign > 0 else query.start,
         )
-    if (
-        not expand_theta(space, direction.graph, direction.heuristic, target[0], ROADMAP_BATCH)
-        and direction.heuristic.open_list[0]
-    ):
-        return False
-    direction.heap[0] = 0
-    for index in range(GOAL_HEADINGS if math.isnan(root[2]) else 1):
-        pose = root[0], root[1], index * math.tau / GOAL_HEADINGS if math.isnan(root[2]) else root[2]
-        state = add_state(direction, pose, -1, (0.0, 0.0), 0.0)
-        if pose_is_free(space.obstacles, space.shape, pose):
-            queue_state(space, lattice, direction, state, 0)
-    return True
+        is_open, arrival = open_routes(self._space, routes, *ends, sign, True)
+        while not is_open:
+            yield
+            is_open, arrival = open_routes(self._space, routes, *ends, sign, False)
+        clear(tree := memory.enter_context(STATE_TREES.borrow(FIRST_CAPACITY)))
+        return SearchDirection(sign, self._weight, routes, tree, arrival)
 
-
-@hot_kernel
-def _advance(
-    space: Space,
-    lattice: Lattice,
-    direction: SearchDirection,
-    other: SearchDirection,
-    connection: Connection,
-    batch: int,
-) -> float:
-    """Pop a batch of states, stopping early at a first connection. Return the best priority left."""
-    unmet, work = connection.states[FORWARD] < 0, direction.heuristic.state[CLOSED_COUNT]
-    for _ in range(batch):
-        if (
-            best_priority(direction) >= connection.cost[0]
-            or direction.heuristic.state[CLOSED_COUNT] > work + ROADMAP_BATCH
-        ):
-            break
-        state = next_state(space, lattice, direction)
-        if state < 0:
-            continue
-        _expand_analytically(space, lattice, direction, other, connection, state)
-        if direction.sign > 0.0 and connection.goal.tolerance > 0.0 and connection.states[NEAR] < 0:
-            _try_ending_near(space, direction, connection, state)
-        expand(space, lattice, direction, state)
-        if unmet and connection.states[FORWARD] >= 0:
-            break
-    return best_priority(direction)
-
-
-@routine
-def _expand_analytically(
-    space: Space,
-    lattice: Lattice,
-    direction: SearchDirection,
-    other: SearchDirection,
-    connection: Connection,
-    state: int,
-) -> None:
-    """Try an edge to the far end if it is near or in sight, and to the other direction where they touch."""
-    pose, far_end = start_of(direction.states, state), int(direction.heuristic.state[SOURCE])
-    near = (
-        separation((pose[0], pose[1]), position(direction.graph.level, direction.heuristic, far_end))
-        < 4.0 * space.motion.turning
-    )
-    if near or waypoint_of(direction, state) == far_end:
-        _try_edge(space, direction, other, connection, state, -1 if direction.sign > 0.0 else 0)
-    slot = find_slot(
-        other.bins, bin_key(pose, lattice.side, lattice.sectors, int(direction.links[state, DEPTH]))
-    )
-    partner = other.bins[slot, 1] if other.bins[slot, 0] else -1
-    # Poses in one bin are too close for a short edge, so the partner's ancestors are tried as well.
-    for _ in range(5):
-        if partner < 0:
-            break
-        _try_edge(space, direction, other, connection, state, partner)
-        partner = other.links[partner, PARENT_STATE]
-
-
-@routine
-def _try_edge(
-    space: Space,
-    direction: SearchDirection,
-    other: SearchDirection,
-    connection: Connection,
-    state: int,
-    partner: int,
-) -> None:
-    here, there = (
-        start_of(direction.states, state),
-        start_of(other.states, partner) if partner >= 0 else connection.target,
-    )
-    cost = direction.states[state, COST_SO_FAR] + (
-        other.states[partner, COST_SO_FAR] if partner >= 0 else 0.0
-    )
-    gears = direction.states[state, GEAR], other.states[partner, GEAR] if partner >= 0 else 0.0
-    if direction.sign < 0.0:
-        here, there, state, partner, gears = there, here, partner, state, (gears[1], gears[0])
-    cost += check_edge(space, here, there, gears, connection.cost[0] - cost, connection.edge)[0]
-    if cost < math.inf:
-        connection.cost[0], connection.states[FORWARD], connection.states[BACKWARD] = cost, state, partner
-
-
-@routine
-def _try_ending_near(space: Space, direction: SearchDirection, connection: Connection, state: int) -> None:
-    """Turn just enough to suit the goal's heading, and see whether that ends within tolerance."""
-    pose = start_of(direction.states, state)
-    error = yaw_error(connection.goal, pose[2])
-    turn = math.copysign(max(abs(error) - 0.999 * connection.goal.yaw_tolerance, 0.0), error)
-    for gear in range(1 if space.motion.kind in (DUBINS, DIFFERENTIAL) else 2):
-        move = (
-            (0.0 if space.motion.kind == DIFFERENTIAL else (1 - 2 * gear) * abs(turn) * space.motion.turning),
-            turn,
+    def _grow(self, patience: float, most_states: int) -> Steps:
+        problem, connection, directions, tally = (
+            self._problem,
+            self._connection,
+            self._directions,
+            self._problem.tally,
         )
-        end = advance(pose, move[0], turn)
-        if distance_to(connection.goal, end) < connection.goal.tolerance and can_drive(
-            space, pose, move[0], turn
-        ):
-            connection.states[NEAR] = (
-                add_state(direction, end, state, move, move_cost(space, direction, state, move))
-                if turn
-                else state
+        roots, priorities = (problem.query.start, problem.query.goal), [0.0, 0.0]
+        # The goal's tree begins at a few poses, so the start's may reach others after that has run out.
+        has_other_goals = problem.goal.tolerance or math.isnan(problem.query.goal[2])
+        states, first_path, side = 0, math.inf, 0
+        while tally.room > 0 and (states < patience or first_path < math.inf):
+            direction, batch = (
+                directions[side],
+                min(SMALLEST_GROWTH + states // 16, LARGEST_GROWTH, tally.room),
             )
-            return
+            before = direction.tree.counts.item(STATE_COUNT)
+            if before + batch > len(direction.tree.states):
+                if before + batch > most_states:
+                    return
+                direction = directions[side] = direction._replace(
+                    tree=(yield from grown_tree(direction.tree))
+                )
+            had_path, was_near = self.has_path, connection.states.item(NEAR_GOAL) >= 0
+            other, gear = directions[1 - side].tree, problem.gears[side]
+            priorities[side] = grow(
+                self._space, self._lattice, direction, other, connection, roots[side], gear, batch
+            )
+            added = direction.tree.counts.item(STATE_COUNT) - before
+            states, tally.vertices = states + added, tally.vertices + added
+            if self.has_path and not had_path:
+                # The path is in hand at once, in case the clock ends the search.
+                problem.consider(self._joined_path())
+            elif not (was_near or self.has_path) and connection.states.item(NEAR_GOAL) >= 0:
+                problem.consider(self._path_to_near(), exact=False)
+                patience = min(patience, NEAR_ENOUGH)
+            if priorities[0] == math.inf or (priorities[1] == math.inf and not has_other_goals):
+                return
+            if problem.path is not None and problem.exact and (self.has_path or self._space is problem.space):
+                first_path, cost = min(first_path, states), min(connection.cost.item(), problem.cost)
+                saving = 1 - max(priority for priority in priorities if priority < math.inf) / cost
+                if (
+                    saving <= 0
+                    or self._space is not problem.space
+                    or states > (1 + EXTRA_SHARE) * first_path + EXTRA_STATES * saving**2
+                ):
+                    return
+            side = 1 - side if priorities[1] < math.inf else 0
+            yield
+
+    def _joined_path(self) -> Path:
+        forward, backward = (direction.tree for direction in self._directions)
+        first, last = self._connection.states.item(FROM_START), self._connection.states.item(FROM_GOAL)
+        here, there, gear = (
+            tuple(forward.states[first, :DISTANCE].tolist()),
+            self._connection.target,
+            self._connection.gear,
+        )
+        parts = [branch_path(forward, first, 1.0), edge := self._connection.edge]
+        if last >= 0:
+            there, gear = tuple(backward.states[last, :DISTANCE].tolist()), backward.states.item(last, GEAR)
+            parts.append(branch_path(backward, last, -1.0))
+        count = join_directly(self._space, here, there, (forward.states.item(first, GEAR), gear), edge)
+        assert count >= 0, "the trees met along this very edge"
+        parts[1] = edge[:count]
+        return merge_segments(np.vstack(parts))
+
+    def _path_to_near(self) -> Path:
+        path, turn = (
+            branch_path(self._directions[0].tree, self._connection.states.item(NEAR_GOAL), 1.0),
+            self._connection.last_turn,
+        )
+        return np.vstack([path, turn]) if turn[0, TURN] else path
+
+
+def _route_nodes(scene: Scene, step: float) -> tuple[int, Indices]:
+    """Return the level of the roadmap that suits a step, and its node for each piece of the finest."""
+    if scene not in _NODES:
+        roadmap = scene.roadmap
+        level = min(max(round(math.log2(step / TILE)), 0), len(roadmap.levels) - 1)
+        nodes = np.arange(len(roadmap.pieces.boards), dtype=np.int32)
+        for parents in roadmap.parents[:level]:
+            nodes = parents[nodes]
+        _NODES[scene] = level, nodes
+    return _NODES[scene]

@@ -29,6 +29,7 @@ from mptplan.planners.sampling.workspace import (
     try_goal,
 )
 from mptplan.space.collision.sweep import pose_is_free
+from mptplan.space.cost import NO_GEARS
 from mptplan.space.motion import HOLONOMIC
 from mptplan.space.state_space import BLOCKED_EDGE, Edge, Space
 from mptplan.space.steering import append_edge
@@ -102,7 +103,7 @@ def _grow(
 @routine
 def steer(space: Space, start: Pose, goal: Pose, step: float, segments: Path) -> Pose:
     """Return the goal, or the pose that lies one step towards it."""
-    for index in range(append_edge(space.motion, start, goal, segments, 0)):
+    for index in range(append_edge(space.motion, start, goal, NO_GEARS, segments, 0)):
         if abs(segments[index, DISTANCE]) > step:
             return pose_along(segments, index, step / abs(segments[index, DISTANCE]))
         step -= abs(segments[index, DISTANCE])

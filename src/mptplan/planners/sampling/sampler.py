@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mptplan._runtime.jit import routine
 from mptplan._runtime.rng import Rng, normal, uniform
+from mptplan.geometry.placement import placement_of
 from mptplan.geometry.segments import Pose
 from mptplan.planners.problem import Problem
 from mptplan.planners.search_mask import SearchMask, heading_at
@@ -70,7 +71,9 @@ def draw_pose(space: Space, sampler: Sampler, bound: float, rng: Rng) -> Pose:
             continue
         cos, sin = heading_at(mask, x, y) if guided else (0.0, 0.0)
         pose = x, y, 0.0 if space.motion.kind == HOLONOMIC else _draw_yaw(space, cos, sin, rng)
-        if not incircle_collides(space.obstacles, space.shape, pose):
+        if not incircle_collides(
+            space.obstacles, space.shape, placement_of(pose) if space.shape.circumradius else (x, y, 1.0, 0.0)
+        ):
             return pose
     return math.nan, math.nan, math.nan
 

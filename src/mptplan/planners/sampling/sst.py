@@ -21,14 +21,23 @@ from mptplan._runtime.heap import Heap, item_at
 from mptplan._runtime.jit import kernel, routine
 from mptplan._runtime.rng import Rng, log_uniform, uniform
 from mptplan._runtime.scratch import Pool
-from mptplan.geometry.segments import COLUMNS, DISTANCE, TURN, Pose, advance, start_of, wrap_angle
+from mptplan.geometry.segments import (
+    ALONG_HEADING,
+    DISTANCE,
+    TURN,
+    Pose,
+    advance,
+    along_heading,
+    start_of,
+    wrap_angle,
+)
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.sampling.sampler import Sampler, draw_pose
 from mptplan.planners.sampling.termination import Termination
 from mptplan.planners.sampling.tree import Tree, add_vertex, branch_to, find_nearest, new_tree, tree_edges
 from mptplan.scene.tiles import Indices
 from mptplan.space.bicycle import STEERING_LIMIT
-from mptplan.space.cost import segment_cost
+from mptplan.space.cost import segment_cost, shift
 from mptplan.space.goal_region import GoalRegion, allows_yaw, distance_to
 from mptplan.space.motion import DUBINS
 from mptplan.space.state_space import Space, can_drive
@@ -89,7 +98,9 @@ def _search(problem: Problem, sparse: SparseTree) -> Steps:
         )
         if arrival >= 0:
             rows = sparse.states[branch_to(sparse.links[:, STATE_PARENT], arrival)]
-            problem.consider(np.hstack([rows[:-1, :DISTANCE], rows[1:, DISTANCE:COLUMNS]]), exact=False)
+            problem.consider(
+                along_heading(np.hstack([rows[:-1, :DISTANCE], rows[1:, DISTANCE:STATE_COST]])), exact=False
+            )
         termination.count(draws, sparse.counts.item(IN_TREE))
         if problem.target_length is not None and problem.satisfied:
             return
@@ -132,7 +143,7 @@ def _grow(
             continue
         parent = _best_near(sparse, sample, turning, SELECTION * radius)
         distance, turn = _draw_control(space, SHORTEST_CONTROL * radius, LONGEST_CONTROL * scale, rng)
-        if not can_drive(space, start_of(states, parent), distance, turn):
+        if not can_drive(space, start_of(states, parent), (distance, turn, ALONG_HEADING)):
             continue
         state = _propagate(space, sparse, parent, distance, turn)
         arrival = -1
@@ -175,7 +186,7 @@ def _propagate(space: Space, sparse: SparseTree, parent: int, distance: float, t
     """Add the state that a control leads to."""
     start, row = start_of(sparse.states, parent), sparse.states[parent]
     cost = row[STATE_COST] + segment_cost(
-        space.motion, space.cost_field, row[DISTANCE], start, distance, turn
+        space.motion, space.cost_field, shift(0.0, row[DISTANCE]), start, (distance, turn, ALONG_HEADING)
     )
     return _add_state(sparse, advance(start, distance, turn), parent, distance, turn, cost)
 
@@ -248,7 +259,11 @@ def _try_arriving(
             chord, half = -chord, wrap_angle(half + math.pi)
         distance, turn = chord * half / math.sin(half) if half else chord, 2.0 * half
         drivable = abs(turn) * space.motion.turning < abs(distance) < min(2.0 * reach, spare)
-        if drivable and allows_yaw(goal, pose[2] + turn) and can_drive(space, pose, distance, turn):
+        if (
+            drivable
+            and allows_yaw(goal, pose[2] + turn)
+            and can_drive(space, pose, (distance, turn, ALONG_HEADING))
+        ):
             arrival = _propagate(space, sparse, state, distance, turn)
             if sparse.states[arrival, STATE_COST] < best:
                 return arrival

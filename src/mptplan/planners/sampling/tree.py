@@ -10,7 +10,7 @@ from mptplan._runtime.heap import Heap, least_priority, pop, push
 from mptplan._runtime.jit import hot_kernel, routine
 from mptplan.geometry.segments import Pose, start_of
 from mptplan.scene.tiles import Indices
-from mptplan.space.cost import cusp_cost, shift
+from mptplan.space.cost import shift, stop_cost
 from mptplan.space.motion import DUBINS, Motion
 from mptplan.space.state_space import Edge
 
@@ -130,7 +130,10 @@ def rewire(motion: Motion, tree: Tree, vertex: int, parent: int, edge: Edge) -> 
     changes and the answer is False.
     """
     links, cost = tree.links, tree.costs[parent] + edge[0]
-    saving, gears = tree.costs[vertex] - cost, (gear_at(tree, vertex), shift(gear_at(tree, parent), edge[2]))
+    saving, gears = (
+        tree.costs[vertex] - cost,
+        (gear_at(tree, vertex), edge[2] or shift(gear_at(tree, parent), 0.0)),
+    )
     child = links[vertex, FIRST_CHILD]
     while child >= 0:
         if _saving_for(motion, tree, child, saving, gears) < 0.0:
@@ -151,7 +154,7 @@ def rewire(motion: Motion, tree: Tree, vertex: int, parent: int, edge: Edge) -> 
 def _saving_for(motion: Motion, tree: Tree, child: int, saving: float, gears: tuple[float, float]) -> float:
     """Return a child's share of its parent's saving, given the parent's old and new gear."""
     leaving = float(tree.gears[child, LEAVING])
-    return saving + (cusp_cost(motion, gears[0], leaving) - cusp_cost(motion, gears[1], leaving))
+    return saving + (stop_cost(motion, gears[0], leaving) - stop_cost(motion, gears[1], leaving))
 
 
 @routine

@@ -29,7 +29,7 @@ from mptplan.planners.sampling.tree import (
     new_tree,
     tree_edges,
 )
-from mptplan.space.cost import NO_GEARS, cusp_cost
+from mptplan.space.cost import NO_GEARS, stop_cost
 from mptplan.space.goal_region import GoalRegion, allows_yaw, distance_to
 from mptplan.space.motion import HOLONOMIC, Motion
 from mptplan.space.state_space import Edge, Space, check_edge, path_through
@@ -163,7 +163,7 @@ def best_solution(motion: Motion, workspace: Workspace) -> tuple[int, float]:
     best, best_rank = -1, (True, math.inf)
     for index in range(1, workspace.solutions[0] + 1):
         vertex = workspace.solutions[index]
-        last = max(edges[vertex, EDGE_COST], 0.0) + cusp_cost(
+        last = max(edges[vertex, EDGE_COST], 0.0) + stop_cost(
             motion, gear_at(tree, vertex), edges[vertex, EDGE_GEAR]
         )
         rank = edges[vertex, EDGE_COST] < 0.0, tree.costs[vertex] + last

@@ -23,7 +23,7 @@ def theta_star(problem: Problem) -> Steps:
         return
     mask, fineness = (
         problem.mask(THETA_THRESHOLD),
-        COST_FIELD_FINENESS if problem.space.cost_field.size else 1,
+        1 if problem.space.cost_field.is_uniform else COST_FIELD_FINENESS,
     )
     route = yield from _find(problem, mask, fineness)
     yield from _offer(problem, route)
@@ -64,4 +64,7 @@ def _offer(problem: Problem, route: Route) -> Steps:
         yield
     poses = np.vstack([query.start, lines[1:, : YAW + 1], query.goal])
     if (turns := path_through(space, poses)) is not None:
-        problem.consider(turns)
+        if space.motion.arc_radius:
+            yield from problem.offer(turns)
+        else:
+            problem.consider(turns)

@@ -125,7 +125,7 @@ def _set_vertex(space: Space, graph: Graph, search: Search, node: int, here: Poi
     if node != search.state[SOURCE]:
         parent = int(search.parents[node])
         cost = _cost_in_sight(space, graph.level, search, parent, here)
-        if cost == math.inf or space.cost_field.size:
+        if cost == math.inf or not space.cost_field.is_uniform:
             parent, cost = _best_parent(space, graph, search, node, here, cost)
         search.parents[node], search.costs[node] = parent, cost
 
@@ -184,7 +184,7 @@ def _cost_in_sight(space: Space, level: Level, search: Search, parent: int, here
     if not line_of_sight(space, here[0], here[1], origin[0], origin[1]):
         return math.inf
     spacing = max(0.25 * level.tile, 1.0)
-    rate = line_rate(field, here[0], here[1], origin[0], origin[1], spacing) if field.size else 1.0
+    rate = 1.0 if field.is_uniform else line_rate(field, here[0], here[1], origin[0], origin[1], spacing)
     return search.costs[parent] + rate * separation(origin, here)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from mptplan.errors import require_number
 from mptplan.geometry import polygon
 from mptplan.geometry.sampling import poses_along
-from mptplan.geometry.segments import COLUMNS, NEGLIGIBLE, Path, Pose, advance
+from mptplan.geometry.segments import COLUMNS, NEGLIGIBLE, Path, Pose, advance, along_heading
 from mptplan.robot import Robot
 
 ComplexPoints = NDArray[np.complexfloating[Any, Any]]
@@ -96,14 +96,16 @@ class Manoeuvre:
         """Return points on the body's outline, with one row for each of many closely spaced poses."""
         spacing = self.width / _POINTS_ACROSS
         outline = polygon.outline_points(as_corners(self.body), spacing) @ (1, 1j)
-        return self._placed(outline, poses_along(self.path, spacing, spacing / np.abs(self.body).max()))
+        return self._placed(
+            outline, poses_along(along_heading(self.path), spacing, spacing / np.abs(self.body).max())
+        )
 
     def swept_polygons(self) -> Iterator[ComplexPoints]:
         """Yield polygons that together cover the ground swept by the body, to within the chord error."""
         for segment in self.path:
             *_, distance, turn = segment.tolist()
             radius = np.abs(self.body).max() + (abs(distance / turn) if turn else 0.0)
-            poses = poses_along(segment[None], math.inf, _chord_angle(radius, self.resolution))
+            poses = poses_along(along_heading([segment]), math.inf, _chord_angle(radius, self.resolution))
             bodies = self._placed(self.body, poses, advance(tuple(poses[0]), distance, turn))
             yield from bodies[[0, -1]]
             # Whatever the body newly covers in a step, one of its edges has passed over.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.geometry.sampling import wrap_angles
-from mptplan.geometry.segments import TURN, YAW, Path, Pose, X, Y, end_of
+from mptplan.geometry.segments import TURN, YAW, Path, Pose, X, Y, along_heading, end_of
 from mptplan.maps.frame import Frame
 from mptplan.maps.grid import Map, require_size
 from mptplan.maps.polygons import covered_cells
@@ -66,6 +66,6 @@ def rasterised(
     path[:, [YAW, TURN]] *= -1 if is_mirrored else 1
     path[:, YAW] = wrap_angles(path[:, YAW] + angle)
     x, y, yaw = path[0, :3].tolist()
-    goal_x, goal_y, goal_yaw = end_of(path)
+    goal_x, goal_y, goal_yaw = end_of(along_heading(path))
     goal = goal_x, goal_y, math.remainder(goal_yaw, math.tau)
     return TightProblem(Map.from_array(~free, resolution), manoeuvre.robot, (x, y, yaw), goal, path)

@@ -1,0 +1,130 @@
+"""A leg that keeps a hard margin from obstacles, which gives way only at an end that is nearer than that.
+
+The robot is padded by the margin, and planned for as any other. If an end has less room, a first path is
+planned with just that much padding and a high cost for being inside the margin. Its two ends are kept as far
+as the first and the last pose that have the whole margin, and the part between them is planned again.
+"""
+
+import weakref
+from dataclasses import replace
+
+import numpy as np
+
+from mptplan.feasibility.free_poses import check_pose
+from mptplan.feasibility.validation import validate_ends
+from mptplan.geometry.sampling import merge_segments, split_segments
+from mptplan.geometry.segments import DISTANCE, Pose, end_of
+from mptplan.pipeline.leg import Method, plan_leg
+from mptplan.pipeline.request import Request
+from mptplan.planners.problem import Problem
+from mptplan.planners.tally import Tally
+from mptplan.scene.preparation import padded
+from mptplan.scene.scene import Scene
+from mptplan.space.collision.shape import grown
+from mptplan.space.cost import Gears, first_gear
+from mptplan.space.cost_field import between_ends
+from mptplan.space.goal_region import GoalRegion
+from mptplan.space.state_space import Space
+from mptplan.status import Status
+
+# A vehicle may have to swing nearer to a wall to get away from it. These shares of its room are tried
+# in turn, each but the last for so many vertices.
+ROOM_SHARES, VERTICES_PER_SHARE = (1.0, 0.8, 0.5, 0.0), 20_000
+# The first path prefers a little more than the margin, with this weight.
+PREFERRED_MARGINS, MARGIN_WEIGHT = 1.5, 30.0
+
+_PADDED: weakref.WeakKeyDictionary[Scene, Method] = weakref.WeakKeyDictionary()
+
+
+def with_margin(method: Method) -> Method:
+    """Return the method for the robot with its whole margin. Each scene prepares it once."""
+    scene = method.scene
+    if not scene.costs.margin:
+        return method
+    if scene not in _PADDED:
+        _PADDED[scene] = method.remake(padded(scene, scene.costs.margin / scene.world.resolution))
+    return _PADDED[scene]
+
+
+def plan_with_margin(
+    method: Method, request: Request, start: Pose, goal: GoalRegion, gears: Gears
+) -> Problem | Status:
+    scene = method.scene
+    if isinstance(query := validate_ends(scene, start, goal, request.is_overdue), Status):
+        return query
+    margin = scene.costs.margin / scene.world.resolution
+    least, most = sorted(_room(scene.space, pose, margin) for pose in (query.start, query.goal))
+    if least == margin:
+        return plan_leg(with_margin(method), request, start, goal, gears)
+    leg = _plan_inside_margin(method, request, start, goal, gears, least)
+    for padding in sorted({most, margin} - {least}):
+        if isinstance(leg, Status) or leg.path is None:
+            return leg
+        wider = with_margin(method) if padding == margin else _inside_margin(method, padding)
+        _replan_middle(wider, request, leg)
+    if isinstance(leg, Problem):
+        space = with_margin(method).scene.space
+        leg.space = space._replace(cost_field=between_ends(space.cost_field, leg.query.start, leg.query.goal))
+    return leg
+
+
+def _room(space: Space, pose: Pose, most: float) -> float:
+    """Return by how much the robot could grow at a pose, up to `most`."""
+    fits, fails, trial = 0.0, most, most
+    while fails - fits > 1e-4:
+        is_free = check_pose(space._replace(shape=grown(space.shape, trial)), pose)[0]
+        fits, fails = (trial, fails) if is_free else (fits, trial)
+        trial = (fits + fails) / 2
+    return fits if most > 1e-4 else most
+
+
+def _inside_margin(method: Method, padding: float) -> Method:
+    scene = method.scene
+    preferred = max(
+        PREFERRED_MARGINS * scene.costs.margin, scene.space.cost_field.preferred * scene.world.resolution
+    )
+    costs = replace(
+        scene.costs,
+        clearance=min(preferred, scene.cap * scene.world.resolution),
+        clearance_weight=MARGIN_WEIGHT,
+        keep_out=None,
+    )
+    return method.remake(padded(replace(scene, costs=costs), padding))
+
+
+def _plan_inside_margin(
+    method: Method, request: Request, start: Pose, goal: GoalRegion, gears: Gears, room: float
+) -> Problem | Status:
+    for share in ROOM_SHARES[:-1] if method.scene.robot.has_heading else ():
+        tally = Tally(min(request.tally.room, VERTICES_PER_SHARE), trees=request.tally.trees)
+        leg = plan_leg(
+            _inside_margin(method, share * room), replace(request, tally=tally), start, goal, gears
+        )
+        request.tally.vertices += tally.vertices
+        if request.is_over() or (isinstance(leg, Problem) and leg.path is not None):
+            return leg if isinstance(leg, Problem) and leg.path is not None else Status.TIMEOUT
+    return plan_leg(
+        _inside_margin(method, 0.0 if method.scene.robot.has_heading else room), request, start, goal, gears
+    )
+
+
+def _replan_middle(method: Method, request: Request, leg: Problem) -> None:
+    """Plan again between the first and the last pose of a path at which a more padded robot is free."""
+    if leg.path is None or not len(leg.path):
+        return
+    pieces, space = split_segments(leg.path, 1.0, 0.1)[0], method.scene.space
+    poses: list[Pose] = [*((x, y, yaw) for x, y, yaw in pieces[:, :DISTANCE].tolist()), end_of(pieces)]
+    free = (index for index, pose in enumerate(poses) if check_pose(space, pose)[0])
+    if (first := next(free, None)) is None:
+        return
+    last = next(index for index in reversed(range(len(poses))) if check_pose(space, poses[index])[0])
+    gears = (
+        first_gear(pieces, first - 1, -1, -1, leg.gears[0]),
+        first_gear(pieces, last, len(pieces), 1, leg.gears[1]),
+    )
+    middle = plan_leg(method, request, poses[first], GoalRegion(poses[last]), gears)
+    leg.path = None
+    if isinstance(middle, Problem) and middle.path is not None:
+        leg.path = np.vstack([merge_segments(pieces[:first]), middle.path, merge_segments(pieces[last:])])
+    elif not method.scene.robot.has_heading and (middle is Status.NO_PATH or getattr(middle, "proof", None)):
+        leg.proof = "gaps too narrow for the robot's margin separate the start from the goal"

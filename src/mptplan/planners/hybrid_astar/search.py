@@ -1,0 +1,368 @@
+"""The steps of Hybrid A*: pop a move, check it, expand the state that it leads to, and try to connect."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mptplan._runtime.heap import least_priority, pop, push
+from mptplan._runtime.jit import hot_kernel, large_routine, routine
+from mptplan.geometry.placement import Placement, moved, placement_of
+from mptplan.geometry.segments import (
+    ALONG_HEADING,
+    Path,
+    Pose,
+    advance,
+    append_segment,
+    part_of,
+    start_of,
+)
+from mptplan.planners.hybrid_astar.bins import bin_key, find_slot
+from mptplan.planners.hybrid_astar.estimate import Routes, arrival_alignment, estimate, next_corner, node_at
+from mptplan.planners.hybrid_astar.primitives import MOST_PRIMITIVES, Lattice, primitive_move, reversed_move
+from mptplan.planners.hybrid_astar.tree import (
+    BEARING,
+    COST_SO_FAR,
+    DEPTH,
+    DEPTHS,
+    GEAR,
+    PARENT_STATE,
+    PRIORITY,
+    ROADMAP_NODE,
+    STATE_COUNT,
+    StateTree,
+    add_state,
+    best_priority,
+    next_depth,
+)
+from mptplan.planners.search_mask import heading_at, probability_at
+from mptplan.planners.theta_star.search import CLOSED_COUNT, SOURCE, TARGET, separation, start_search
+from mptplan.planners.theta_star.search import expand as expand_routes
+from mptplan.scene.access import Point
+from mptplan.space.collision.sweep import free_share, incentre_at, incircle_collides, pose_is_free
+from mptplan.space.cost import plain_cost, segment_cost, shift, stop_cost, stretch_cost, travel_cost
+from mptplan.space.cost_field import pose_rate
+from mptplan.space.goal_region import GoalRegion, distance_to, yaw_error
+from mptplan.space.motion import DUBINS, OMNIDIRECTIONAL, REEDS_SHEPP, is_car
+from mptplan.space.region_constraint import segment_is_inside
+from mptplan.space.state_space import Space, can_drive, can_follow
+from mptplan.space.steering import append_edge
+
+# The roadmap nodes that the estimate may expand between two looks at the clock.
+ROADMAP_BATCH = 4000
+# The headings of the roots at a goal that leaves its heading open.
+GOAL_HEADINGS = 16
+# How much of a primitive an entry of an open list stands for. The last two take the place of a blocked one.
+WHOLE, TO_CONTACT, HALF_WAY = range(3)
+# How many of the ancestors of a state of the other tree are tried with it.
+MEETING_TRIES = 4
+# The places in `Connection.states`: a state of the start's tree, the state of the goal's tree that it joins
+# or -1 for the goal itself, and a state of the start's tree that is within the goal's tolerances.
+FROM_START, FROM_GOAL, NEAR_GOAL = range(3)
+
+
+class SearchDirection(NamedTuple):
+    # 1 for the search from the start. The one from the goal has -1, and its moves run back in time.
+    sign: float
+    weight: float
+    routes: Routes
+    tree: StateTree
+    # The route's `arrival_alignment`.
+    arrival: float
+
+
+class Connection(NamedTuple):
+    """The cheapest way found between the two trees."""
+
+    cost: NDArray[np.float64]
+    states: NDArray[np.int64]
+    # The free pose that the search aims for, the gear after it, and the region round it.
+    target: Pose
+    gear: float
+    goal: GoalRegion
+    # The segment that takes a state into that region, and scratch for an edge.
+    last_turn: Path
+    edge: Path
+
+
+@hot_kernel
+def open_routes(
+    space: Space,
+    routes: Routes,
+    nodes: tuple[int, int],
+    ends: tuple[Point, Point],
+    far_end: Pose,
+    sign: float,
+    is_new: bool,
+) -> tuple[bool, float]:
+    """Search one batch of routes. Return whether they have reached the root, and the `arrival_alignment`."""
+    search = routes.search
+    if is_new:
+        start_search(routes.graph.level, search, nodes, ends)
+    if expand_routes(space, routes.graph, search, nodes[1], ROADMAP_BATCH):
+        return True, arrival_alignment(routes, nodes[1], far_end, sign)
+    return search.open_list[0] == 0, math.nan
+
+
+@hot_kernel
+def grow(
+    space: Space,
+    lattice: Lattice,
+    direction: SearchDirection,
+    other: StateTree,
+    connection: Connection,
+    root: Pose,
+    gear: float,
+    batch: int,
+) -> float:
+    """Add up to a batch of states, stopping early at a first connection. Return the `best_priority` left."""
+    tree, routes = direction.tree, direction.routes.search
+    is_unmet, last_state = connection.states[FROM_START] < 0, tree.counts[STATE_COUNT] + batch
+    last_node, roots = routes.state[CLOSED_COUNT] + ROADMAP_BATCH, GOAL_HEADINGS if math.isnan(root[2]) else 1
+    next_root = 0 if tree.counts[STATE_COUNT] == 0 else roots
+    for _ in range(8 * batch + roots):
+        if tree.counts[STATE_COUNT] >= last_state:
+            break
+        if next_root < roots:
+            pose = root[0], root[1], next_root * math.tau / roots if roots > 1 else root[2]
+            state, next_root = _add_root(space, lattice, direction, pose, gear), next_root + 1
+        elif (is_unmet and connection.states[FROM_START] >= 0) or routes.state[CLOSED_COUNT] > last_node:
+            break
+        else:
+            depth = next_depth(tree, connection.cost[0])
+            if depth < 0:
+                break
+            state = _pop_state(space, lattice, direction, depth)
+        if state >= 0:
+            _expand(space, lattice, direction, state, connection.cost[0])
+            _connect(space, lattice, direction, other, connection, state)
+    return best_priority(tree)
+
+
+@routine
+def _add_root(space: Space, lattice: Lattice, direction: SearchDirection, pose: Pose, gear: float) -> int:
+    if not pose_is_free(space.obstacles, space.shape, pose):
+        return -1
+    tree, routes = direction.tree, direction.routes.search
+    state = add_state(tree, pose, -1, (0.0, 0.0, ALONG_HEADING), 0.0, gear)
+    is_routed = routes.marks[routes.state[TARGET]] == routes.marks[routes.state[SOURCE]]
+    tree.links[state, ROADMAP_NODE], tree.states[state, PRIORITY] = (
+        routes.state[TARGET if is_routed else SOURCE],
+        0.0,
+    )
+    _close(space, lattice, tree, state, 0)
+    return state
+
+
+@routine
+def _pop_state(space: Space, lattice: Lattice, direction: SearchDirection, depth: int) -> int:
+    """Pop a move and return the state that it leads to, or -1 if it is blocked or its bin is taken.
+
+    Neither is dropped. A move whose bin is taken waits for a finer one, and a blocked move is shortened.
+    """
+    tree = direction.tree
+    priority, entry = least_priority(tree.open_lists[depth]), pop(tree.open_lists[depth])
+    parent, index, extent = entry // (4 * MOST_PRIMITIVES), entry // 4 % MOST_PRIMITIVES, entry % 4
+    start, gear = start_of(tree.states, parent), tree.states[parent, GEAR]
+    origin, move = (
+        placement_of(start),
+        primitive_move(lattice, index, direction.sign, start, tree.states[parent, BEARING]),
+    )
+    tree.counts[depth] += 1
+    if extent != WHOLE:
+        precision = lattice.side / (4 << depth) if extent == TO_CONTACT else 0.2 * lattice.step
+        share = free_share(space.obstacles, space.shape, origin, move, precision)
+        move = part_of(move, share if extent == TO_CONTACT else 0.5 * share)
+        if move[0] == 0.0 and move[1] == 0.0:
+            return -1
+    x, y, _, _ = moved(origin, move, 1.0)
+    pose, driven = (x, y, start[2] + move[1]), move if direction.sign > 0.0 else reversed_move(move)
+    next_gear = shift(gear, driven[0])
+    free = _free_depth(space, lattice, tree, pose, next_gear, depth if extent == WHOLE else 1)
+    if free > depth:
+        _enqueue(tree, free, priority, entry)
+        return -1
+    if extent == WHOLE and free_share(space.obstacles, space.shape, origin, move, math.inf) < 1.0:
+        _enqueue_shortened(space, tree, parent, entry)
+        return -1
+    if not segment_is_inside(space.constraint, start, move):
+        return -1
+    cost = segment_cost(space.motion, space.cost_field, gear, start if direction.sign > 0.0 else pose, driven)
+    state = add_state(tree, pose, parent, move, tree.states[parent, COST_SO_FAR] + cost, next_gear)
+    tree.links[state, ROADMAP_NODE] = tree.links[parent, ROADMAP_NODE]
+    _close(space, lattice, tree, state, free)
+    return state
+
+
+@routine
+def _expand(space: Space, lattice: Lattice, direction: SearchDirection, state: int, bound: float) -> None:
+    """Queue a state's primitives by the cost and the estimate at their ends. None is checked exactly yet."""
+    tree, routes, motion, mask = direction.tree, direction.routes, space.motion, direction.routes.graph.mask
+    start, gear, so_far = (
+        start_of(tree.states, state),
+        tree.states[state, GEAR],
+        tree.states[state, COST_SO_FAR],
+    )
+    origin, rate = placement_of(start), 1.0
+    for index in range(-1, len(lattice.primitives)):
+        move, end, entry = (0.0, 0.0, ALONG_HEADING), origin, (state * MOST_PRIMITIVES + index) * 4
+        cost, next_gear, depth = so_far, gear, 0
+        # The state itself comes first, to find its roadmap node and its own priority.
+        if index >= 0:
+            move = primitive_move(lattice, index, direction.sign, start, tree.states[state, BEARING])
+            if move[0] == 0.0 and move[1] == 0.0:
+                continue
+            end, distance = (
+                moved(origin, move, 1.0),
+                move[0] * (direction.sign if math.isnan(move[2]) else 1.0),
+            )
+            if mask.threshold > 0.0 and probability_at(mask, end[0], end[1]) < mask.threshold:
+                continue
+            if incircle_collides(space.obstacles, space.shape, end):
+                _enqueue_shortened(space, tree, state, entry)
+                continue
+            next_gear = shift(gear, distance)
+            depth = _free_depth(space, lattice, tree, (end[0], end[1], start[2] + move[1]), next_gear, 0)
+            mean_rate = 0.5 * (rate + pose_rate(space.cost_field, end)) if depth == 0 else rate
+            cost += mean_rate * travel_cost(motion, distance, move[1]) + stop_cost(
+                motion, gear, shift(0.0, distance)
+            )
+        node = node_at(space, routes, end, tree.links[state, ROADMAP_NODE])
+        remaining = estimate(space, routes, node, end, next_gear, direction.sign, direction.arrival)
+        priority = cost + direction.weight * (remaining + motion.turning * _misalignment(space, routes, end))
+        if index < 0:
+            (x, y), corner = incentre_at(space.shape, start), next_corner(routes, node)
+            tree.states[state, BEARING], rate = (
+                math.atan2(corner[1] - y, corner[0] - x),
+                pose_rate(space.cost_field, end),
+            )
+            tree.links[state, ROADMAP_NODE], tree.states[state, PRIORITY] = node, priority
+        elif priority < bound:
+            _enqueue(tree, depth, priority, entry)
+
+
+@routine
+def _misalignment(space: Space, routes: Routes, placement: Placement) -> float:
+    """Return how far a heading is from the one that the guide proposes, weighted by its confidence."""
+    if routes.graph.mask.headings.size == 0:
+        return 0.0
+    cos, sin = heading_at(routes.graph.mask, placement[0], placement[1])
+    along = cos * placement[2] + sin * placement[3]
+    return math.sqrt(cos * cos + sin * sin) - (along if space.motion.kind == DUBINS else abs(along))
+
+
+@routine
+def _enqueue_shortened(space: Space, tree: StateTree, parent: int, entry: int) -> None:
+    """A car that cannot reverse has no use for a move that ends at an obstacle."""
+    for extent in range(HALF_WAY if space.motion.kind == DUBINS else TO_CONTACT, HALF_WAY + 1):
+        _enqueue(tree, 1, tree.states[parent, PRIORITY], entry + extent)
+
+
+@routine
+def _enqueue(tree: StateTree, depth: int, priority: float, entry: int) -> None:
+    if depth < DEPTHS and tree.open_lists[depth, 0] + 2 < tree.open_lists.shape[1]:
+        push(tree.open_lists[depth], priority, entry)
+
+
+@routine
+def _key(space: Space, lattice: Lattice, pose: Pose, gear: float, depth: int) -> int:
+    """Gears share a bin unless a stop costs something."""
+    matters = space.motion.cusp_penalty + space.motion.pivot_penalty > 0.0
+    return bin_key(pose, gear if matters else 0.0, lattice.side, lattice.sectors, depth)
+
+
+@routine
+def _free_depth(space: Space, lattice: Lattice, tree: StateTree, pose: Pose, gear: float, depth: int) -> int:
+    """Return the first depth from this one at which a pose's bin is empty."""
+    while depth < DEPTHS and tree.bins[find_slot(tree.bins, _key(space, lattice, pose, gear, depth)), 0]:
+        depth += 1
+    return depth
+
+
+@routine
+def _close(space: Space, lattice: Lattice, tree: StateTree, state: int, depth: int) -> None:
+    key = _key(space, lattice, start_of(tree.states, state), tree.states[state, GEAR], depth)
+    slot = find_slot(tree.bins, key)
+    tree.bins[slot, 0], tree.bins[slot, 1], tree.links[state, DEPTH] = key, state, depth
+
+
+@routine
+def _connect(
+    space: Space,
+    lattice: Lattice,
+    direction: SearchDirection,
+    other: StateTree,
+    connection: Connection,
+    state: int,
+) -> None:
+    """The analytic expansion: try an edge to the far end, and edges to the other tree where the two touch."""
+    tree, routes, pose = direction.tree, direction.routes.search, start_of(direction.tree.states, state)
+    node = tree.links[state, ROADMAP_NODE]
+    steps = routes.costs[node] / lattice.step
+    is_due = steps < 8.0 or (routes.parents[node] == routes.state[SOURCE] and state % int(0.25 * steps) == 0)
+    key = _key(space, lattice, pose, tree.states[state, GEAR], tree.links[state, DEPTH])
+    slot = find_slot(other.bins, key)
+    partner = other.bins[slot, 1] if other.bins[slot, 0] else -1
+    # Poses in one bin are too close for a short edge, so the partner's ancestors are tried as well.
+    for attempt in range(-1 if is_due else 0, MEETING_TRIES):
+        if attempt >= 0 and partner < 0:
+            break
+        if direction.sign > 0.0:
+            _try_edge(space, tree, other, connection, state, partner if attempt >= 0 else -1)
+        else:
+            _try_edge(space, other, tree, connection, partner if attempt >= 0 else 0, state)
+        if attempt >= 0:
+            partner = other.links[partner, PARENT_STATE]
+    if direction.sign > 0.0 and connection.goal.tolerance > 0.0 and connection.states[NEAR_GOAL] < 0:
+        _try_ending_near(space, tree, connection, state)
+
+
+@large_routine
+def _try_edge(
+    space: Space, forward: StateTree, backward: StateTree, connection: Connection, first: int, last: int
+) -> None:
+    here, there, gear, cost = (
+        start_of(forward.states, first),
+        connection.target,
+        connection.gear,
+        forward.states[first, COST_SO_FAR],
+    )
+    if last >= 0:
+        there, gear, cost = (
+            start_of(backward.states, last),
+            backward.states[last, GEAR],
+            cost + backward.states[last, COST_SO_FAR],
+        )
+    if cost + separation((here[0], here[1]), (there[0], there[1])) >= connection.cost[0]:
+        return
+    gears, edge = (forward.states[first, GEAR], gear), connection.edge
+    count = append_edge(space.motion, here, there, gears, edge, 0)
+    if cost + plain_cost(space.motion, edge, count, gears) < connection.cost[0] and can_follow(
+        space, edge, 0, count
+    ):
+        cost += stretch_cost(space.motion, space.cost_field, edge, 0, count, gears)
+        if cost < connection.cost[0]:
+            connection.cost[0], connection.states[FROM_START], connection.states[FROM_GOAL] = (
+                cost,
+                first,
+                last,
+            )
+
+
+@routine
+def _try_ending_near(space: Space, tree: StateTree, connection: Connection, state: int) -> None:
+    """Turn just enough to suit the goal's heading, and see whether that ends within tolerance."""
+    pose, motion = start_of(tree.states, state), space.motion
+    error = yaw_error(connection.goal, pose[2])
+    turn = math.copysign(max(abs(error) - 0.999 * connection.goal.yaw_tolerance, 0.0), error)
+    for gear in range(2 if motion.kind == REEDS_SHEPP else 1):
+        distance = (1 - 2 * gear) * abs(turn) * motion.turning if is_car(motion) else 0.0
+        end, move = (
+            advance(pose, distance, turn),
+            (distance, turn, 0.0 if motion.kind == OMNIDIRECTIONAL else ALONG_HEADING),
+        )
+        if distance_to(connection.goal, end) < connection.goal.tolerance and can_drive(space, pose, move):
+            connection.states[NEAR_GOAL] = state
+            append_segment(connection.last_turn, 0, pose, move)
+            return
