@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from mptplan.errors import require_number
 from mptplan.geometry import polygon
 from mptplan.geometry.sampling import poses_along
-from mptplan.geometry.segments import COLUMNS, NEGLIGIBLE, Path, Pose, advance, along_heading
+from mptplan.geometry.segments import COURSE, NEGLIGIBLE, Path, Pose, advance, along_heading
 from mptplan.robot import Robot
 
 ComplexPoints = NDArray[np.complexfloating[Any, Any]]
@@ -49,7 +49,7 @@ class Manoeuvre:
             radius = robot.reach + spare
             sides = 4 * math.ceil(math.pi / 2 / _chord_angle(radius, resolution))
             body = radius * np.exp(1j * np.linspace(0, math.tau, sides, endpoint=False))
-        return cls(robot, resolution, body, pose, np.empty((0, COLUMNS)))
+        return cls(robot, resolution, body, pose, np.empty((0, COURSE)))
 
     @property
     def length(self) -> float:
