@@ -23,7 +23,43 @@ def test_the_default_path_is_dense_drivable_and_clear_of_walls(rig):
     assert lengths.max() <= 0.05 + 1e-9
     forwards = steps[:, 0] * np.cos(poses[:-1, 2]) + steps[:, 1] * np.sin(poses[:-1, 2])
     assert forwards.sum() > 0.98 * lengths.sum()
-    assert fakes.least_gap(poses, two_rooms()) > 0.2 + 0.25
+    assert fakes.least_gap(poses, two_rooms()) > 0.2 + 0.15
+
+
+def test_the_objective_chooses_the_clearance_unless_it_is_set(make_rig):
+    def gap(**settings):
+        rig = make_rig(robot_radius=0.2, **settings)
+        rig.cache.on_costmap(costmap(two_rooms()))
+        return fakes.least_gap(rig.ask().poses, two_rooms()) - 0.2
+
+    assert 0 <= gap(objective="length") < 0.03
+    assert 0 <= gap(clearance=0) < 0.03
+    assert gap(clearance=-2) == gap()
+    assert gap(objective="length", margin=0.3) >= 0.3
+
+
+@pytest.mark.parametrize("approach", [0.6, -0.6])
+def test_an_approach_ends_the_path_on_a_straight_line(make_rig, approach):
+    rig = make_rig(robot_radius=0.2, approach=approach)
+    rig.cache.on_costmap(costmap(two_rooms()))
+    end = rig.ask(to_pose((7.0, 1.0, 0.0))).poses[-12:]
+    assert np.allclose(end[:, 1:], (1.0, 0.0), atol=1e-6)
+    assert (np.diff(end[:, 0]) * approach > 0).all()
+
+
+def test_an_omnidirectional_bases_path_carries_its_real_heading(make_rig):
+    rig, cells = make_rig(motion="holonomic"), two_rooms()
+    # The base is 1.2 m long and 0.4 m wide, so it fits this 0.8 m door only lengthwise.
+    cells[96:, 78:82] = 254
+    corners = [(0.6, 0.2), (-0.6, 0.2), (-0.6, -0.2), (0.6, -0.2)]
+    rig.cache.on_costmap(costmap(cells))
+    rig.cache.on_footprint(fakes.footprint(corners))
+    sideways = rig.ask(to_pose((1.5, 4.0, 0.0), (1.5, 1.0, 0.0))).poses
+    assert np.allclose(sideways[:, [0, 2]], (1.5, 0.0))
+    poses = rig.ask(to_pose((7.0, 1.5, math.pi / 2), (1.0, 1.5, math.pi / 2))).poses
+    assert np.allclose(poses[[0, -1], 2], math.pi / 2)
+    outline = np.linspace(corners, np.roll(corners, 1, axis=0), 13).reshape(-1, 2)
+    assert min(fakes.least_gap(fakes.placed(outline, *pose), cells) for pose in poses) > 0
 
 
 @pytest.mark.parametrize(

@@ -203,10 +203,10 @@ def test_a_padded_robot_radius_becomes_the_disc_round_it(unknown_shape):
     assert robot.radius == pytest.approx(0.22 + 0.01 * math.sqrt(2), abs=1e-5)
 
 
-def test_a_holonomic_robot_is_the_disc_round_its_footprint(make_rig):
+def test_a_holonomic_robot_keeps_its_polygon(make_rig):
     rig = make_rig(motion="holonomic")
     rig.cache.on_costmap(costmap(two_rooms()))
-    assert show(rig, BOX, (3.0, 2.0, 1.0)).robot.radius == pytest.approx(math.hypot(0.3, 0.2), abs=1e-5)
+    assert np.allclose(show(rig, BOX, (3.0, 2.0, 1.0)).robot.footprint, BOX, atol=1e-5)
 
 
 @pytest.mark.parametrize("corners", [[], BOX[:2], [*BOX, (math.nan, 0.0)], [BOX[0], BOX[2], BOX[1], BOX[3]]])

@@ -50,7 +50,7 @@ def test_a_path_runs_from_the_robot_to_the_goal(stack):
     assert np.allclose([poses[0], poses[-1]], [START, GOAL])
     assert {message.header.frame_id for message in (result.path, *result.path.poses)} == {"map"}
     assert result.planning_time.nanosec > 0
-    assert fakes.least_gap(poses, stack.cells) > 0.4
+    assert fakes.least_gap(poses, stack.cells) > 0.35
 
 
 def test_no_name_is_planner_servers(stack):
@@ -211,7 +211,7 @@ def test_a_map_and_a_radius_need_no_costmap_and_no_tf(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["-p", "clearance:=-1"], "clearance is -1"),
+        (["-p", "margin:=-1"], "margin is -1"),
         (["-p", "map_topic:=a//b"], "a//b"),
         (["--params-file", "missing.yaml"], "missing.yaml"),
         (["--nonsense"], "--nonsense"),

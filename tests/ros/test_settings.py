@@ -19,7 +19,10 @@ EXAMPLE = ROOT / "examples" / "nav2"
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"clearance": -1}, "clearance"),
+        ({"clearance": "wide"}, "clearance"),
+        ({"margin": -1}, "margin"),
+        ({"objective": "comfort"}, "objective"),
+        ({"approach": -1, "motion": "dubins", "turning_radius": 1}, "approach"),
         ({"max_time": 0}, "max_time"),
         ({"step": "fine"}, "step"),
         ({"allow_unknown": "yes"}, "allow_unknown"),

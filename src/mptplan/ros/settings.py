@@ -8,6 +8,7 @@ from mptplan.errors import require_count, require_number
 from mptplan.maps.grid import LETHAL_OCCUPANCY, OCCUPIED
 
 POSITIVE = ("max_time", "max_age", "max_pose_age")
+SIGNED_PARAMETERS = ("reverse_penalty", "cusp_penalty", "clearance", "approach")
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,8 @@ class Settings:
         for field in fields(self):
             name, value, kind = field.name, getattr(self, field.name), type(field.default)
             if kind is float:
-                if value != field.default:
-                    require_number(
-                        name,
-                        abs(value) if name == "approach" and isinstance(value, float) else value,
-                        positive=name in POSITIVE,
-                    )
+                is_signed = name in SIGNED_PARAMETERS and type(value) in (int, float)
+                require_number(name, abs(value) if is_signed else value, positive=name in POSITIVE)
             elif name == "lethal":
                 require_count(name, value, least=1, most=OCCUPIED)
             elif kind is tuple:
