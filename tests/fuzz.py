@@ -23,8 +23,9 @@ from scenes import (
 )
 from scipy import ndimage
 
-from mptplan import Costs, Map, Planner
+from mptplan import Costs, Limits, Map, Planner
 from mptplan.bench.checker import path_faults
+from mptplan.bench.trajectory_checker import trajectory_faults
 from mptplan.worlds import WORLDS
 
 QUERIES_PER_MAP = 40
@@ -33,6 +34,8 @@ MAX_TIME = 0.02
 FINE = 3
 # Metres. An end that is closer than this to touching may be called free or blocked.
 DOUBT = 1e-6
+# The share of solved queries whose trajectory is made and checked.
+TIMED_SHARE = 0.25
 
 
 class Arena:
@@ -64,7 +67,7 @@ class Arena:
             tighten=rng.random() < 0.8,
             explore=rng.random() < 0.85,
         )
-        self.obstacles = obstacles_of(blocked)
+        self.obstacles, self.timing_rng = obstacles_of(blocked), np.random.default_rng([seed, 1])
         fine = np.pad(~blocked.repeat(FINE, 0).repeat(FINE, 1), 1)
         room = (ndimage.distance_transform_edt(fine)[1:-1, 1:-1] - math.sqrt(2)) * CELL / FINE
         self.rooms = ndimage.label(room > self.robot.reach)[0]
@@ -107,6 +110,15 @@ class Arena:
         first, last = self.rooms[tuple(cells.clip(0, np.subtract(self.rooms.shape, 1)).T)]
         return self.robot.motion != "dubins" and first == last != 0
 
+    def timing_faults(self, result):
+        """Check a trajectory under random limits, of which the last three are often left unset."""
+        rng = self.timing_rng
+        values = np.exp(rng.uniform(math.log(0.2), math.log(4), 7)).tolist()
+        rate, reverse, turning = (value if rng.random() < 0.6 else None for value in values[4:])
+        limits = Limits(*values[:4], rate, reverse_speed=reverse, turn_acceleration=turning)
+        dt = float(rng.choice([0.02, 0.05, 0.3]))
+        return trajectory_faults(self.world, result, limits, result.trajectory(limits, dt), dt)
+
     def ask(self):
         """Plan one query. Return its status, the CPU seconds it ran over its limit, and what is wrong."""
         rng, start, is_driven = self.rng, self.pose(), self.rng.random() < 0.25
@@ -123,6 +135,8 @@ class Arena:
         faults = []
         if status == "solved":
             faults = path_faults(self.world, self.robot, result, first, last, **slack)
+            if self.timing_rng.random() < TIMED_SHARE:
+                faults += self.timing_faults(result)
         elif status == "no_path" and (is_driven or self.has_room_between(start, goal)):
             faults = ["there is a path"]
         elif status.endswith(("blocked", "outside")):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.errors import InputError, require_number
+from mptplan.errors import InputError, require_kind, require_number
 from mptplan.geometry.sampling import even_samples, merge_segments, poses_along, wrap_angles
 from mptplan.geometry.segments import COLUMNS, COURSE, DISTANCE, YAW, Path, along_heading, end_of
 from mptplan.maps.frame import Frame
@@ -18,6 +18,9 @@ from mptplan.scene.scene import Scene
 from mptplan.space.bicycle import bicycle_controls, usual_wheelbase
 from mptplan.space.state_space import path_is_inside
 from mptplan.status import Status
+from mptplan.trajectory.limits import DEFAULT_DT, Limits
+from mptplan.trajectory.making import make_trajectory, unsmoothed_ends
+from mptplan.trajectory.timing import TRAJECTORY_COLUMNS
 
 
 @dataclass(eq=False)
@@ -149,6 +152,28 @@ class Result:
         samples = np.vstack([samples, (*self.waypoints[-1], self.length, 0.0, 0.0)])
         samples[0, :DISTANCE] = self.waypoints[0]
         return samples
+
+    def trajectory(self, limits: Limits, dt: float = DEFAULT_DT) -> NDArray[np.float64]:
+        """Return the path, smoothed and timed within the limits, from rest to rest.
+
+        The columns are time, x, y, yaw, signed speed, turn rate, curvature, forward speed and sideways
+        speed. Rows are `dt` seconds apart, except the last. A holonomic disc faces the way that it goes. An
+        omnidirectional base keeps its own yaw, and its speed is never negative.
+        """
+        require_kind("limits", limits, Limits, "such as Limits(speed=1.0, acceleration=0.5)")
+        dt = require_number("dt", dt, positive=True)
+        if not self._legs:
+            return np.empty((0, len(TRAJECTORY_COLUMNS)))
+        if self._scene is None:
+            raise InputError(
+                "a result that was pickled or copied has no map to check a trajectory against; "
+                "make the trajectory first, and send its rows"
+            )
+        ends = self.waypoints[[0, -1]]
+        ends[0, : len(self._ends[0])] = self._ends[0]
+        yaws = (self._frame.to_grid(end)[YAW] if end else math.nan for end in self._ends)
+        kept = unsmoothed_ends(self._legs, self.escaped / self._frame.resolution, *yaws)
+        return make_trajectory(self._scene, self._merged_legs, ends, kept, limits, dt)
 
     @cached_property
     def clearance(self) -> float:

@@ -5,10 +5,13 @@ import logging
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mptplan import output
 from mptplan._runtime.files import require_writable
 from mptplan._runtime.threads import interruptibly
-from mptplan.cli import report
+from mptplan.cli import report, speeds
 from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_number
@@ -19,6 +22,7 @@ from mptplan.pipeline.approach import Approach
 from mptplan.planner import Planner
 from mptplan.result import Result
 from mptplan.status import Status
+from mptplan.trajectory.limits import DEFAULT_DT
 
 WEIGHTS = {
     "clearance_weight": "against a wall",
@@ -93,6 +97,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a mask's map file, or a polygon '[[x, y], ...]' in metres; may be repeated",
     )
 
+    speeds.add_speed_options(parser)
+
     add = parser.add_argument_group("output").add_argument
     add(
         "--corner-radius",
@@ -101,7 +107,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="R",
         help="round corners with arcs of up to this radius",
     )
-    add("--output", metavar="FILE", help="write evenly spaced poses to a .csv or .json file")
+    add(
+        "--output",
+        metavar="FILE",
+        help="write evenly spaced poses, or the trajectory, to a .csv or .json file",
+    )
     add("--json", action="store_true", help="print one JSON object for each query")
     add("--step", type=float, metavar="M", help="the most metres between its poses; default: one cell")
     add("--plot", metavar="FILE", help="draw the result to a .png, .jpg, .svg or .pdf file")
@@ -109,7 +119,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
-    robot = robot_from(arguments)
+    robot, limits = robot_from(arguments), speeds.limits_from(arguments)
     world = interruptibly(lambda: load_map(arguments.map, arguments.resolution))
     queries = None if arguments.queries is None else read_queries(arguments.queries, world)
     planner = Planner(
@@ -133,15 +143,25 @@ def run(arguments: argparse.Namespace) -> int:
         results = planner.plan_many(queries, arguments.threads, progress=True, **options)
         logger.info("%s", report.tally(results))
 
+    def trajectory_of(result: Result) -> NDArray[np.float64] | None:
+        if limits is None:
+            return None
+        return interruptibly(lambda: result.trajectory(limits, arguments.dt or DEFAULT_DT))
+
+    step, trajectory = (
+        arguments.step or world.resolution,
+        trajectory_of(results[0]) if queries is None else None,
+    )
     if arguments.output is not None:
-        output.save_outcome(arguments.output, results[0], arguments.step or world.resolution)
+        rows = results[0].samples(step) if trajectory is None else trajectory
+        output.save_outcome(arguments.output, results[0], rows, is_timed=trajectory is not None)
     if arguments.plot is not None:
         _plot(arguments, planner, results[0])
     if arguments.json:
         for result in results:
-            print(report.as_json(result, arguments.step or world.resolution))
+            print(report.as_json(result, step, trajectory if queries is None else trajectory_of(result)))
     elif queries is None:
-        print(report.as_text(results[0], world))
+        print(report.as_text(results[0], world, trajectory))
     else:
         print(report.as_csv(queries, results))
     return int(any(result.status is not Status.SOLVED for result in results))
@@ -192,8 +212,8 @@ def _spare_the_maps(arguments: argparse.Namespace) -> None:
         return
     sources = [
         file
-        for name in (arguments.map, *arguments.keep_out)
-        if not _is_polygon(name)
+        for name in (arguments.map, arguments.speed_mask, *arguments.keep_out)
+        if name is not None and not _is_polygon(name)
         for file in map_files(Path(name))
     ]
     if any(map(Path(arguments.plot).samefile, sources)):
@@ -204,11 +224,13 @@ def _costs(arguments: argparse.Namespace) -> Costs:
     zones = {
         zone: zone if _is_polygon(zone) else _mask(zone, arguments.resolution) for zone in arguments.keep_out
     }
+    mask = None if arguments.speed_mask is None else _mask(arguments.speed_mask, arguments.resolution)
     return Costs(
         arguments.clearance,
         **{name: getattr(arguments, name) for name in WEIGHTS},
         keep_out=zones,
         margin=arguments.margin,
+        speed_mask=speeds.speed_mask_from(arguments, mask),
     )
 
 

@@ -6,6 +6,9 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mptplan.maps import Map
 from mptplan.maps.queries import Ends
 from mptplan.result import Result
@@ -15,7 +18,7 @@ MOST_WAYPOINTS = 12
 CSV_HEADER = "start_x,start_y,start_yaw,goal_x,goal_y,goal_yaw,status,length,vertices,guide,seconds"
 
 
-def as_text(result: Result, world: Map) -> str:
+def as_text(result: Result, world: Map, trajectory: NDArray[np.float64] | None = None) -> str:
     if result.status in (Status.START_OUTSIDE, Status.GOAL_OUTSIDE):
         return f"{result.status}: {result.message}, which {_bounds(world)}"
     if result.status is not Status.SOLVED:
@@ -24,14 +27,18 @@ def as_text(result: Result, world: Map) -> str:
     if len(rows) > MOST_WAYPOINTS:
         half = MOST_WAYPOINTS // 2 - 1
         rows[half:-half] = [f"    ... {len(rows) - 2 * half} more; --json prints them all"]
+    cusps = len(result.cusps)
     headline = (
         f"solved: {result.length:.3f} m in {result.timings['total'] * 1000:.2f} ms "
-        f"({result.vertices:,} vertices, guide {result.guide})"
+        f"({result.vertices:,} vertices, guide {result.guide}); "
+        f"clearance {result.clearance:.3f} m, {cusps} cusp{'s' * (cusps != 1)}"
     )
+    if trajectory is not None:
+        headline += f", {trajectory[-1, 0]:.2f} s to drive"
     return "\n".join([headline, f"{'x':>10} {'y':>10} {'yaw':>8}", *rows])
 
 
-def as_json(result: Result, step: float) -> str:
+def as_json(result: Result, step: float, trajectory: NDArray[np.float64] | None = None) -> str:
     """JSON has no infinity, so without a path the length, cost and clearance are null."""
     solved = result.status is Status.SOLVED
     record = {
@@ -51,6 +58,8 @@ def as_json(result: Result, step: float) -> str:
     }
     if result.robot.turning_radius is not None:
         record["controls"] = result.controls().tolist()
+    if trajectory is not None:
+        record["trajectory"] = trajectory.tolist()
     return json.dumps(record, allow_nan=False)
 
 
