@@ -82,15 +82,17 @@ def _answers(outcomes: list[Outcome]) -> dict[str, str]:
 def _times_and_paths(outcomes: list[Outcome]) -> dict[str, str]:
     solved = [outcome for outcome in outcomes if outcome.is_solved]
     times, cusps = [1e3 * outcome.seconds for outcome in solved], [outcome.cusps for outcome in solved]
+    # One query has no spread worth printing.
+    spread, cusp_spread = (times, cusps) if len(outcomes) > 1 else ([], [])
     has_reference = [outcome for outcome in solved if not math.isnan(outcome.best_cost)]
     return {
         "Mean": figure(_mean(times)),
-        "Median": figure(percentile(times, 50)),
-        "p90": figure(percentile(times, 90)),
-        "p99": figure(percentile(times, 99)),
+        "Median": figure(percentile(spread, 50)),
+        "p90": figure(percentile(spread, 90)),
+        "p99": figure(percentile(spread, 99)),
         "In a batch": figure(1e3 * _mean(outcome.batch_seconds for outcome in outcomes)),
         "Cusps": figure(_mean(cusps)),
-        "Most cusps": figure(percentile(cusps, 100)),
+        "Most cusps": figure(percentile(cusp_spread, 100)),
         "Length": figure(_mean(outcome.length for outcome in solved)),
         "Cost": figure(_mean(outcome.cost for outcome in solved)),
         **{
