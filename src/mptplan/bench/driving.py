@@ -47,7 +47,9 @@ def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> 
     rates = 1 + Costs().costmap_weight * (costs / GRADED_COST)
     grid_rates = np.where(course.grid.free, rates, np.inf)
     graph, weights = grid_graph(grid_rates), grid_rates.astype(np.float32)
-    planner = Planner(Map.from_costmap(costs, 1.0), Robot(radius=RADIUS / world.resolution))
+    planner = Planner(
+        Map.from_costmap(costs, 1.0), Robot(radius=RADIUS / world.resolution), objective="length"
+    )
     ours, theirs, ratios, faulty = [], [], [], 0
     for (start, goal), _ in course.queries:
         first, last = ((int(y), int(x)) for x, y in (start, goal))
@@ -72,7 +74,7 @@ def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> 
 
 def _updating(count: int, rng: np.random.Generator) -> Iterator[Measurement]:
     robot, blocked = Robot(radius=RADIUS), worlds.paper_forest(rng, UPDATE_SHAPE)
-    planner = Planner(Map.from_array(blocked, RESOLUTION), robot)
+    planner = Planner(Map.from_array(blocked, RESOLUTION), robot, objective="length")
     updating, afresh = [], []
     for query, _ in random_course(planner.world, robot, rng, count).queries:
         row, col = rng.integers(np.subtract(UPDATE_SHAPE, PATCH))
@@ -83,7 +85,7 @@ def _updating(count: int, rng: np.random.Generator) -> Iterator[Measurement]:
         planner.update(world)
         planner.plan(start, goal)
         updated = time.perf_counter()
-        Planner(world, robot).plan(start, goal)
+        Planner(world, robot, objective="length").plan(start, goal)
         updating.append(updated - began)
         afresh.append(time.perf_counter() - updated)
     yield "changing a patch and replanning", 1e3 * statistics.median(updating), " ms"
@@ -97,7 +99,9 @@ def _updating(count: int, rng: np.random.Generator) -> Iterator[Measurement]:
 def _soak(replans: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Drive from goal to goal among wandering boxes."""
     robot, still = Robot(radius=RADIUS, motion="differential"), worlds.paper_forest(rng, SOAK_SHAPE)
-    planner = Planner(Map.from_array(still, RESOLUTION), robot, costs=Costs(clearance=0.3))
+    planner = Planner(
+        Map.from_array(still, RESOLUTION), robot, objective="length", costs=Costs(clearance=0.3)
+    )
     queries = (query for query, _ in random_course(planner.world, robot, rng).queries)
     boxes, result, solved, faulty, settled = rng.integers(SOAK_SHAPE, size=(8, 2)), None, 0, 0, 0.0
     for replan in tqdm(range(replans), unit="replan", disable=None):

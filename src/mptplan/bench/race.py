@@ -77,7 +77,12 @@ class Rules:
 
     def planner(self, contender: Contender, world: Map, robot: Robot) -> Planner:
         return Planner(
-            world, robot, model=self.model_for(contender), tighten=self.tighten, **contender._asdict()
+            world,
+            robot,
+            objective=self.objective,
+            model=self.model_for(contender),
+            tighten=self.tighten,
+            **contender._asdict(),
         )
 
     def model_for(self, contender: Contender) -> Path | None:
@@ -164,7 +169,7 @@ class _Heat:
 
     @functools.cached_property
     def _own_planner(self) -> Planner:
-        return Planner(self.world, self.robot)
+        return Planner(self.world, self.robot, objective=self.rules.objective)
 
     def _run_contender(self, contender: Contender, call: str, cases: list[_Case]) -> Iterator[Trial]:
         # A fresh planner for each kind of call, so that neither warms the processor's cache for the other.

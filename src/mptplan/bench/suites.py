@@ -93,7 +93,7 @@ def scenario_suite(map_path: Path, path: Path, seed: int, *, any_angle: bool) ->
 def random_course(world: Map, robot: Robot, rng: np.random.Generator, count: int | None = None) -> Course:
     """Draw queries where the robot has room to turn, so that all are solvable unless it cannot reverse."""
     grid = InflatedGrid(world.blocked, robot.reach / world.resolution)
-    queries = itertools.islice(grid.random_queries(rng, headings=robot.motion != "holonomic"), count)
+    queries = itertools.islice(grid.random_queries(rng, headings=robot.has_heading), count)
     return Course(world, grid, ((query, None) for query in queries))
 
 

@@ -11,6 +11,7 @@ from mptplan.cli import bench_suites as suites
 from mptplan.cli.bench_suites import PEER_WAIT, RACE_GUIDES, Report
 from mptplan.cli.options import add_robot_options
 from mptplan.errors import InputError, require_choice
+from mptplan.space.objective import OBJECTIVES
 
 
 class SuiteKind(NamedTuple):
@@ -72,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--side", type=int, default=4000, metavar="N", help="of scale's map (default: 4000)")
     parser.add_argument(
         "--objective",
-        choices=("drive", "length"),
+        choices=OBJECTIVES,
         help="for fleet, tight and tpcap (default: drive; with a peer: length)",
     )
     parser.add_argument(

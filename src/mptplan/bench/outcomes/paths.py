@@ -57,7 +57,7 @@ def joins_ends(world: Map, robot: Robot, poses: np.ndarray, ends: np.ndarray) ->
     """Whether the path begins near the start and ends near the goal. A holonomic disc may face any way."""
     gaps = poses[[0, -1]] - ends
     is_near = np.hypot(gaps[:, 0], gaps[:, 1]) <= max(END_METRES / world.resolution, END_CELLS)
-    if robot.motion != "holonomic" or robot.footprint is not None:
+    if robot.has_heading:
         is_near &= np.abs(wrap_angles(gaps[:, 2])) <= END_ANGLE
     return bool(is_near.all())
 

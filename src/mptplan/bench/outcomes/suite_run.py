@@ -23,7 +23,7 @@ def suite_outcomes(
     for given in tqdm(query_sets, desc=suite, unit=" maps", leave=False, disable=None):
         query_set, inflation = on_shared_map(given, peer.map_kind if peer else "plain")
         # A batch saves only a fixed cost, which matters only where queries take microseconds.
-        with_batch = peer is not None and query_set.robot.motion == "holonomic"
+        with_batch = peer is not None and not query_set.robot.has_heading
         ours = [
             outcome
             for contender in rules.contenders(is_car=False)
