@@ -1,23 +1,19 @@
 import math
+from itertools import islice
 
 import numpy as np
 import pytest
-import shapely
+from feasibility.carving import BOX, HOOK, carve, random_drive
 
 from mptplan import Map, Planner, Proposal, Query, Robot
 from mptplan.bench.checker import path_faults
 from mptplan.feasibility.proofs import prove_by_forward_set, reachability_proofs
-from mptplan.feasibility.stencils import dubins_stencil
 from mptplan.feasibility.validation import validate_ends
-from mptplan.geometry.sampling import poses_along
-from mptplan.geometry.segments import advance
 from mptplan.scene.preparation import prepare
 from mptplan.space.goal_region import GoalRegion
 from mptplan.worlds import paper_forest
 
 CAR = Robot(radius=0.2, motion="dubins", turning_radius=0.55)
-BOX = [(0.5, 0.3), (-0.5, 0.3), (-0.5, -0.3), (0.5, -0.3)]
-HOOK = [(0.5, 0.2), (0.1, 0.2), (0.1, 0.1), (0.4, 0.1), (0.4, -0.1), (0.1, -0.1), (0.1, -0.2), (0.5, -0.2)]
 ALGORITHMS = ["auto", "hybrid-astar", "rrtstar", "informed-rrtstar", "bitstar"]
 
 
@@ -104,34 +100,13 @@ def test_a_fence_proves_nothing():
     assert result.status == "timeout"
 
 
-def proof_for(scene, start, goal, tolerance=0.0, yaw_tolerance=0.0):
+def proof_for(scene, start, goal, tolerance=0.0, yaw_tolerance=0.0, pauses=60):
     """Try every proof, with no search beside it that could find the path first."""
     region = GoalRegion(scene.world.to_grid(goal), tolerance / scene.world.resolution, yaw_tolerance)
     query = validate_ends(scene, scene.world.to_grid(start), region)
     assert isinstance(query, Query)
-    return prove_by_forward_set(query, region) or next(filter(None, reachability_proofs(query, region)), None)
-
-
-def tunnel(rng, robot):
-    """Return solid rock with only the cells cut out that a random drive touches, and its poses."""
-    pose, segments, turning = (*rng.uniform(5.9, 6.1, 2), rng.uniform(-4, 4)), [], robot.turning_radius or 0.3
-    for _ in range(rng.integers(1, 5)):
-        distance = rng.uniform(0.05, 1.3) * (1 if robot.motion == "dubins" else rng.choice([-1, 1]))
-        turn = distance / turning * rng.choice([-1, -1, 0, 1, 1])
-        segments.append((*pose, 0.0 if turn and robot.motion == "differential" else distance, turn))
-        pose = advance(pose, *segments[-1][3:])
-    poses = poses_along(np.array(segments), 0.004, 0.004)
-    points = poses[:, :2] @ [1, 1j]
-    if robot.footprint is None:
-        shapes, reach = [shapely.LineString(poses[:, :2])], robot.radius + 1e-4
-    else:
-        corners = points[:, None] + np.exp(1j * poses[:, 2:]) * (np.array(robot.footprint) @ [1, 1j])
-        shapes, reach = shapely.polygons(np.stack([corners.real, corners.imag], -1)), 0.004
-    row, col = np.indices((240, 240)).reshape(2, -1) * 0.05
-    blocked = np.ones(240 * 240, bool)
-    cells = shapely.STRtree(shapely.box(col, row, col + 0.05, row + 0.05))
-    blocked[cells.query(shapely.union_all(shapes), "dwithin", reach)] = False
-    return Map.from_array(blocked.reshape(240, 240), 0.05), poses
+    proofs = islice(reachability_proofs(query, region), pauses)
+    return prove_by_forward_set(query, region) or next(filter(None, proofs), None)
 
 
 TUNNELLERS = [
@@ -150,8 +125,8 @@ TUNNELLERS = [
 def test_no_proof_where_a_tunnel_just_fits(robot, seed=0, tunnels=2):
     rng = np.random.default_rng(seed)
     for _ in range(tunnels):
-        world, poses = tunnel(rng, robot)
-        scene = prepare(world, robot)
+        poses = random_drive(rng, robot, 0.004)
+        scene = prepare(carve(robot, poses, 0.05), robot)
         start, goal = poses[np.sort(rng.integers(len(poses), size=2))]
         angle, tolerance, yaw_tolerance = rng.random(3) * (math.tau, 0.2, 0.5)
         nearby = goal + 0.9999 * np.array(
@@ -183,22 +158,5 @@ def test_forest_queries_are_solved_or_proved_and_no_part_of_a_path_is(seed=0, qu
 def test_a_turn_that_grazes_a_wall_is_not_ruled_out(yaw):
     scene = prepare(WALL, CAR)
     last_chance = 5 - 0.2 - 0.55 * (1 - abs(math.sin(yaw)))
-    assert proof_for(scene, (last_chance, 5, yaw), (1, 1, 0)) is None
-    assert proof_for(scene, (last_chance + 0.03, 5, yaw), (1, 1, 0)) is not None
-
-
-@pytest.mark.parametrize(("sectors", "thickness"), [(48, 0.8), (96, 9), (192, 2), (192, 9)])
-def test_a_stencil_holds_every_move(sectors, thickness):
-    rng, stencil, sector = (
-        np.random.default_rng(0),
-        dubins_stencil(11, thickness, sectors),
-        math.tau / sectors,
-    )
-    for _ in range(3000):
-        first, offsets = rng.integers(sectors), rng.choice([-0.4999, 0.4999], 3)
-        pose = offsets * (stencil.side, stencil.side, sector) + (0, 0, first * sector)
-        for distance in rng.dirichlet([0.5] * 3) * stencil.stride:
-            pose = advance(pose, distance, distance / 11 * rng.choice([-1, -1, 0, 1, 1]))
-        col, row, last = np.round(np.divide(pose, (stencil.side, stencil.side, sector)))
-        ((_, low, high, left, right),) = stencil.moves[first][stencil.moves[first, :, 0] == last % sectors]
-        assert low <= row <= high and left <= col <= right
+    assert proof_for(scene, (last_chance, 5, yaw), (1, 1, 0), pauses=300) is None
+    assert proof_for(scene, (last_chance + 0.03, 5, yaw), (1, 1, 0), pauses=1000) is not None

@@ -1,66 +1,85 @@
-"""Which boxes of poses one move can lead to from a box. Each stencil errs only by allowing too much."""
+"""Which boxes of poses a move can lead to from a box. Each stencil errs only by allowing too much."""
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-# A car's boxes have this side, in turning radii, divided by the number of sectors.
-BOX_SIDE = 1.5
+# The last axis holds a move: the sector that it leads to, the layer that it marks, the first and the last
+# change of row, and the first and the last change of column.
+Moves = NDArray[np.int64]
+
+# Ranges are widened by this many boxes, so that rounding loses no pose on the border between two.
+BOX_SLACK = 1e-4
+# A turn of one sector is followed in this many steps.
+STEPS_IN_SECTOR = 16
 
 
-class Stencil(NamedTuple):
-    # Per sector of heading and per move: the next sector, the first and last change of row, and of column.
-    moves: NDArray[np.int64]
-    # The side of a box, in cells.
-    side: float
-    # How far a move drives and turns at most, where that can carry it past a box without stopping there.
-    stride: float
-    turn: float
+def rectangle_moves(
+    sectors: NDArray[np.int64],
+    layer: int,
+    low: NDArray[np.complex128],
+    high: NDArray[np.complex128],
+    size: int,
+) -> Moves:
+    """Return the moves by between `low` and `high` boxes, from a square of `size` 1 or from a point."""
+    moves = np.empty((*sectors.shape, 6), np.int64)
+    moves[..., 0], moves[..., 1] = sectors, layer
+    moves[..., 2], moves[..., 3] = np.floor(low.imag - BOX_SLACK), np.floor(high.imag + BOX_SLACK) + size
+    moves[..., 4], moves[..., 5] = np.floor(low.real - BOX_SLACK), np.floor(high.real + BOX_SLACK) + size
+    return moves
 
 
-def neighbour_stencil(side: float, sectors: int) -> Stencil:
-    """Any continuous motion passes from a box to one that shares a face with it."""
-    faces = [(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, -1), (0, 0, 1)]
-    moves = np.tile(np.array(faces)[:, [0, 1, 1, 2, 2]], (sectors, 1, 1))
+@functools.lru_cache(maxsize=16)
+def neighbour_moves(sectors: int) -> Moves:
+    """Return each sector's moves to the boxes that share a face with a box.
+
+    They cover every continuous motion. One that passes through an edge or a corner has a free pose in all
+    the boxes that meet there.
+    """
+    faces = [(0, 0, -1, 1, 0, 0), (0, 0, 0, 0, -1, 1), (-1, 0, 0, 0, 0, 0), (1, 0, 0, 0, 0, 0)]
+    moves = np.tile(np.array(faces), (sectors, 1, 1))
     moves[..., 0] = (moves[..., 0] + np.arange(sectors)[:, None]) % sectors
-    return Stencil(moves, side, 0.0, 0.0)
+    return moves
 
 
-def dubins_stencil(turning: float, thickness: float, sectors: int) -> Stencil:
-    """Drive forwards, by less than the `thickness` of the thinnest obstacle if possible."""
-    sector = math.tau / sectors
-    turned = min(max(int(thickness / (sector * turning)), 1), sectors // 24)
-    return Stencil(
-        _dubins_moves(sectors, turned),
-        turning / sectors * BOX_SIDE,
-        turned * sector * turning,
-        turned * sector,
-    )
+def dubins_moves(
+    sectors: int, yaw: float, turning: float, turned: int, layer: int, exactly_from: complex | None = None
+) -> Moves:
+    """Return each sector's moves for a drive that is just long enough to turn by `turned` sectors.
+
+    So the range of headings does not grow by rounding. Sector 0 begins at `yaw`, and `turning` is the
+    turning radius in boxes, negative to run back in time. A drive may begin `exactly_from` a point of box
+    (0, 0) with the heading `yaw`, and then the result has one row.
+    """
+    size = int(exactly_from is None)
+    changes, centres, halves = _dubins_reach(sectors, turned, size)
+    first = np.arange(sectors if size else 1)[:, None]
+    frames = turning * np.exp(1j * (yaw + math.tau / sectors * (first + (changes + (size + 1) / 2) / 2)))
+    cos, sin = abs(frames.real), abs(frames.imag)
+    spread = cos * halves.real + sin * halves.imag + 1j * (sin * halves.real + cos * halves.imag)
+    middle = frames * centres + (exactly_from or 0)
+    return rectangle_moves((first + changes) % sectors, layer, middle - spread, middle + spread, size)
 
 
 @functools.cache
-def _dubins_moves(sectors: int, turned: int) -> NDArray[np.int64]:
-    """A move is just long enough to turn by whole sectors, so the heading's uncertainty does not grow.
+def _dubins_reach(
+    sectors: int, turned: int, size: int
+) -> tuple[NDArray[np.int64], NDArray[np.complex128], NDArray[np.complex128]]:
+    """Return each change of sector, and the centre and half sides of a rectangle that holds the drive's end.
 
-    Its first and last sectors bound its heading all along, and that bounds where it ends.
+    Measure headings in sectors, and length in those that the car can turn. It begins between 0 and `size`,
+    and ends between c and c + 1 after a length of T. Having driven u, its heading is therefore at most
+    min(size + u, c + 1 + T - u) and at least max(-u, c - T + u). The least and greatest cosine and sine of
+    those headings, summed along the drive, bound its end. That is done in turning radii, in a frame that
+    faces midway between the first and last headings. All angles stay within a quarter turn of it.
     """
-    samples, sector = 8 * turned, math.tau / sectors
-    changes = np.arange(-turned, turned + 1)[:, None]
-    driven = (np.arange(samples) + 0.5) * turned / samples
-    highest = np.minimum(driven, changes + turned - driven)
-    lowest = np.maximum(-driven, changes - turned + driven)
-    # Half a sector for the box, and half of what the car can turn between samples.
-    uncertainty = ((highest - lowest) / 2 + 0.5 + 0.5 * turned / samples) * sector
-    middle = np.exp(1j * sector * np.arange(sectors))[:, None, None] * np.exp(
-        0.5j * sector * (highest + lowest)
-    )
-    boxes_driven = turned * sector * sectors / BOX_SIDE
-    columns = [(np.arange(sectors)[:, None] + changes.T) % sectors]
-    for along, across in ((middle.imag, middle.real), (middle.real, middle.imag)):
-        centre = (along * (1 + np.cos(uncertainty)) / 2).mean(-1)
-        spread = (abs(along) * (1 - np.cos(uncertainty)) / 2 + abs(across) * np.sin(uncertainty)).mean(-1)
-        columns += [np.floor(boxes_driven * (centre - spread)), np.ceil(boxes_driven * (centre + spread))]
-    return np.stack(columns, axis=-1).astype(np.int64)
+    sector, changes = math.tau / sectors, np.arange(-turned, turned + size)
+    change, driven = changes[:, None], (np.arange(turned * STEPS_IN_SECTOR) + 0.5) / STEPS_IN_SECTOR
+    midway, in_step = (change + (size + 1) / 2) / 2, 0.5 / STEPS_IN_SECTOR
+    highest = (np.minimum(size + driven, change + 1 + turned - driven) + in_step - midway) * sector
+    lowest = (np.maximum(-driven, change - turned + driven) - in_step - midway) * sector
+    low = (np.cos(np.maximum(highest, -lowest)) + 1j * np.sin(lowest)).mean(1) * turned * sector
+    high = (np.cos(np.clip(0.0, lowest, highest)) + 1j * np.sin(highest)).mean(1) * turned * sector
+    return changes, (high + low) / 2, (high - low) / 2
