@@ -7,6 +7,7 @@ import numpy as np
 
 from mptplan.feasibility.blame import blocking_zone
 from mptplan.feasibility.free_poses import stands_free
+from mptplan.feasibility.proof import Proof
 from mptplan.geometry.segments import COLUMNS, Path, Pose, advance, end_of
 from mptplan.pipeline.approach import straight
 from mptplan.pipeline.escape import find_escape
@@ -119,7 +120,8 @@ def _plan_legs(method: Method, request: Request, start: Pose, stops: list[GoalRe
         legs += tour.legs
         if tour.status is not Status.SOLVED:
             where = f"on leg {number + 1} of {len(stops)}, " if len(stops) > 1 else ""
-            return Tour(tour.status, where + tour.message if where else tour.message, legs)
+            message = tour.message.after(where) if isinstance(tour.message, Proof) else where + tour.message
+            return Tour(tour.status, message, legs)
         if (
             number
             and method.tighten
