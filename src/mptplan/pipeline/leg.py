@@ -13,7 +13,7 @@ from mptplan.feasibility.proofs import may_be_boxed_in, prove_by_forward_set, re
 from mptplan.feasibility.validation import validate_ends
 from mptplan.geometry.segments import COLUMNS, Path, Pose
 from mptplan.guides.proposal import Guide, region_of
-from mptplan.pipeline.algorithms import Algorithm
+from mptplan.pipeline.algorithms import ALGORITHMS, Algorithm
 from mptplan.pipeline.request import Request
 from mptplan.planners.problem import Problem, Steps
 from mptplan.scene.scene import Scene
@@ -28,6 +28,9 @@ from mptplan.status import Status
 CLEARLY_BETTER = 0.95
 # The pauses that a planner gets to find a path before the proofs take turns with it.
 HEAD_START = 12
+# Beside `auto`, the proofs get a turn for so many vertices of the graph search. Once that has given up, a
+# path is unlikely, and sampling takes milliseconds to add a few vertices. The proofs then get more and more.
+VERTICES_IN_TURN, MOST_PROOF_TURNS = 48, 16
 
 
 class Method(NamedTuple):
@@ -98,7 +101,9 @@ def _search(method: Method, request: Request, problem: Problem, direct: Path | N
         kept = replace(problem)
         _run(request, kept, kept.offer(rejoined))
     search = method.search(problem)
-    _run(request, problem, _with_proofs(problem, search) if may_be_boxed_in(problem.query) else search)
+    if may_be_boxed_in(problem.query):
+        search = _with_proofs(problem, search, MOST_PROOF_TURNS if method.search is ALGORITHMS["auto"] else 1)
+    _run(request, problem, search)
     if direct is not None:
         problem.consider(direct)
     if kept is not None and not _replaces(problem, kept):
@@ -107,19 +112,26 @@ def _search(method: Method, request: Request, problem: Problem, direct: Path | N
     request.search_seconds += perf_counter() - began
 
 
-def _with_proofs(problem: Problem, search: Steps) -> Steps:
+def _with_proofs(problem: Problem, search: Steps, most_turns: int) -> Steps:
     """Run a search and, while it has no path, the proofs in turn with it. A proof ends both."""
+    query, tally = problem.query, problem.tally
     with closing(search):
-        yield from islice(search, HEAD_START)
+        if query.scene.roadmap.joins(query.start_entry, query.goal_entry):
+            yield from islice(search, HEAD_START)
         if problem.path is None:
-            for proof in reachability_proofs(problem.query, problem.goal):
+            turns = taken = 1
+            for proof in reachability_proofs(query, problem.goal):
                 if proof is not None:
                     problem.proof = proof
                     return
                 yield
-                yield from islice(search, 1)
-                if problem.path is not None:
-                    break
+                if (taken := taken + 1) > turns:
+                    before = tally.vertices
+                    yield from islice(search, 1)
+                    if problem.path is not None:
+                        break
+                    added, taken = tally.vertices - before, 1
+                    turns = min(added // VERTICES_IN_TURN or turns + 1, most_turns)
         yield from search
 
 
