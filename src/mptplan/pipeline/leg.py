@@ -73,10 +73,22 @@ def plan_leg(
     if direct is not None and not _crosses_costs(problem, direct):
         problem.consider(direct)
         return problem
+    if direct is None and (shortest := _shortest_edge(problem, edge)) is not None and method.explore:
+        problem.consider(shortest)
     problem.proof = prove_by_forward_set(query, goal)
     if not (problem.proof or request.cancelled):
         _search(method, request, problem, direct)
     return problem
+
+
+def _shortest_edge(problem: Problem, edge: Path) -> Path | None:
+    """Penalties can make the direct edge one that is blocked, such as a turn round in a narrow aisle."""
+    space, query = problem.space, problem.query
+    if not (space.motion.reverse_penalty or space.motion.cusp_penalty):
+        return None
+    space = space._replace(motion=space.motion._replace(reverse_penalty=0.0, cusp_penalty=0.0))
+    count = join_directly(space, query.start, query.goal, NO_GEARS, edge)
+    return edge[:count] if count >= 0 else None
 
 
 def _crosses_costs(problem: Problem, path: Path) -> bool:
