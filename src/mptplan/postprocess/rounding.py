@@ -21,6 +21,7 @@ from mptplan.geometry.segments import (
     end_of,
     wrap_angle,
 )
+from mptplan.space.collision.sweep import pose_is_free
 from mptplan.space.motion import DIFFERENTIAL, DUBINS, Motion
 from mptplan.space.state_space import Space, path_through
 
@@ -77,7 +78,9 @@ def _bowed(space: Space, line: Path, before: float, after: float, radius: float)
         curve = path_through(
             space._replace(motion=Motion(DUBINS, radius / 2**halving, 0.0, 0.0)), np.array(ends)
         )
-        if curve is not None and curve[:, DISTANCE].sum() <= LONGEST_BOW * line[0, DISTANCE]:
+        is_short = curve is not None and curve[:, DISTANCE].sum() <= LONGEST_BOW * line[0, DISTANCE]
+        # Next to an end, a path may lie inside the margin, where the check of a curve is not valid.
+        if curve is not None and is_short and pose_is_free(space.obstacles, space.shape, ends[0]):
             return curve
     if space.motion.kind != DIFFERENTIAL:
         return line
