@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mptplan.feasibility.blame import blocking_zone
-from mptplan.feasibility.free_poses import stands_free
+from mptplan.feasibility.free_poses import is_on_map, stands_free
 from mptplan.feasibility.proof import Proof
 from mptplan.geometry.segments import COLUMNS, Path, Pose, advance, end_of
 from mptplan.pipeline.approach import straight
@@ -24,7 +24,7 @@ from mptplan.space.cost import NO_GEARS, Gears, first_gear
 from mptplan.space.goal_region import GoalRegion
 from mptplan.space.motion import DIFFERENTIAL, HOLONOMIC
 from mptplan.space.state_space import measure_path, path_is_free
-from mptplan.status import MESSAGES, Status
+from mptplan.status import MESSAGES, Status, no_way_through
 
 # The headings to try at a stop that has none, if the robot cannot go on from the one it arrived with.
 STOP_HEADINGS = 8
@@ -49,13 +49,16 @@ def plan_tour(method: Method, request: Request, start: Pose, stops: list[GoalReg
     """Plan through the stops, of which the last is the goal."""
     if request.target_length is not None:
         method = method._replace(scene=under_length(method.scene))
+        request.target_length -= sum(map(abs, request.approach))
     tour = _plan_with_approaches(method, request, start, stops)
     if (
         tour.status is Status.START_BLOCKED
         and request.escape
-        and (way_out := find_escape(method.scene.space, start, request.escape)) is not None
+        and (way_out := find_escape(method.scene, start, request.escape, request.approach[0])) is not None
     ):
-        tour = _unproven(_plan_with_approaches(method, request, end_of(way_out), stops))
+        x, y, yaw = end_of(way_out)
+        freed = x, y, yaw if method.scene.robot.has_heading else start[2]
+        tour = _unproven(_plan_with_approaches(method, request, freed, stops))
         if tour.status is Status.SOLVED:
             tour.paths[0], tour.escaped = (
                 np.vstack([way_out, tour.paths[0]]),
@@ -90,10 +93,12 @@ def _plan_with_approaches(method: Method, request: Request, start: Pose, stops: 
         straight(scene.space.motion, pose, distance) if distance else NO_SEGMENTS
         for pose, distance in ((start, leave), (last, arrive))
     ]
-    for line, pose, end in zip(lines, (start, goal), ("start", "goal"), strict=True):
-        if len(line) and not stands_free(scene, pose):
-            status = Status(f"{end}_blocked")
+    # What is wrong with an end itself comes first, since an escape may put it right.
+    for pose, end in ((start, "start"), (goal, "goal"))[: 2 if arrive else 1]:
+        if not stands_free(scene, pose):
+            status = Status(f"{end}_blocked" if is_on_map(scene, pose) else f"{end}_outside")
             return Tour(status, _explain(scene, status, start, goal))
+    for line, end in zip(lines, ("start", "goal"), strict=True):
         if not path_is_free(scene.space, line):
             return Tour(Status.NO_PATH, f"the straight approach at the {end} is blocked")
     gears = _last_gear(lines[0], 0.0), _last_gear(lines[1], 0.0)
@@ -185,10 +190,7 @@ def _explain(scene: Scene, status: Status, start: Pose, goal: Pose) -> str:
         if zone := blocking_zone(scene, pose):
             return f"at the {end} the robot overlaps {zone.name}"
     if status is Status.NO_PATH:
-        message = MESSAGES[status].replace(
-            "the robot", "the robot and its margin" if scene.costs.margin else "the robot"
-        )
-        return f"keep-out zones, {message}" if scene.zones else message
+        return no_way_through(bool(scene.zones), bool(scene.costs.margin))
     return MESSAGES[status]
 
 
