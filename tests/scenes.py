@@ -38,12 +38,7 @@ FOOTPRINTS = {
 SHAPES = {"point": {"radius": 0.0}, "disc": {"radius": 0.17}} | {
     name: {"footprint": corners} for name, corners in FOOTPRINTS.items()
 }
-BODIES = [
-    (shape, motion)
-    for shape in SHAPES
-    for motion in MOTIONS
-    if motion != "holonomic" or shape not in FOOTPRINTS
-]
+BODIES = [(shape, motion) for shape in SHAPES for motion in MOTIONS]
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 every_guide = pytest.mark.parametrize("guide", GUIDES)
@@ -74,6 +69,10 @@ def map_with(*boxes, size=(10, 10)):
     return Map.from_array(cells_with(*boxes, size=size), CELL)
 
 
+def rectangle(back, front, width):
+    return [(front, width / 2), (back, width / 2), (back, -width / 2), (front, -width / 2)]
+
+
 def wall_map():
     """8 x 5 m, with a wall that rises from the bottom between WALL_START and WALL_GOAL."""
     return map_with((4, 4.1, 0, 3), size=(8, 5))
@@ -95,6 +94,15 @@ def assert_sound(planner, result, start, goal, **options):
         name: options[name] for name in ("allow_unknown", "tolerance", "yaw_tolerance") if name in options
     }
     assert path_faults(planner.world, planner.robot, result, start, goal, **slack) == [], (start, goal)
+
+
+def metres_backwards(result):
+    return -result.segments[:, 3].clip(max=0).sum()
+
+
+def pivots_on_the_way(result):
+    """How often the robot stops between its ends to turn on the spot."""
+    return np.count_nonzero(np.diff(np.flatnonzero(result.segments[:, 3])) > 1)
 
 
 def squares(cells, side=CELL):

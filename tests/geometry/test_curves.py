@@ -21,7 +21,11 @@ def dubins(x, y, yaw):
 
 @numba.njit
 def reeds_shepp(x, y, yaw, reverse_penalty=0.0, cusp_penalty=0.0):
-    return reeds_shepp_curve(x, y, yaw, reverse_penalty, cusp_penalty)
+    return reeds_shepp_curve(x, y, yaw, (reverse_penalty, cusp_penalty, 0.0, 0.0))
+
+
+def reversing_to_point(x, y, reverse_penalty=0.0, cusp_penalty=0.0):
+    return reeds_shepp_to_point(x, y, (reverse_penalty, cusp_penalty, 0.0, 0.0))
 
 
 def relative(start, goal, radius=1.0):
@@ -125,7 +129,7 @@ def test_replanning_from_a_point_on_a_curve_gives_the_rest_of_it(solve):
 
 @pytest.mark.parametrize(
     ("solve", "to_point", "gears"),
-    [(dubins, dubins_to_point, [1]), (reeds_shepp, lambda x, y: reeds_shepp_to_point(x, y, 0, 0), [1, -1])],
+    [(dubins, dubins_to_point, [1]), (reeds_shepp, reversing_to_point, [1, -1])],
 )
 def test_rounding_adds_no_turn_to_a_simple_curve(solve, to_point, gears):
     for start, curve in simple_curves(10_000, gears):
@@ -149,12 +153,12 @@ def test_goals_on_and_beside_a_lattice_are_reached(solve):
         goal = (rng.integers(-4, 5, 3) * (1, 1, PI / 2) + nudge).tolist()
         checked_length(solve(*goal), goal)
         checked_length(dubins_to_point(*goal[:2]), goal[:2])
-        checked_length(reeds_shepp_to_point(*goal[:2], 0.0, 0.0), goal[:2])
+        checked_length(reversing_to_point(*goal[:2]), goal[:2])
 
 
 @pytest.mark.parametrize(
     ("solve", "to_point"),
-    [(dubins, dubins_to_point), (reeds_shepp, lambda x, y: reeds_shepp_to_point(x, y, 0.0, 0.0))],
+    [(dubins, dubins_to_point), (reeds_shepp, reversing_to_point)],
 )
 def test_no_final_heading_beats_the_curve_to_a_point(solve, to_point):
     for x, y, _ in random_goals(300):
@@ -169,8 +173,8 @@ def test_penalties_choose_a_curve_no_dearer_than_the_shortest_or_the_forward_one
             (goal, reeds_shepp(*goal, *penalties), [reeds_shepp(*goal), dubins(*goal)]),
             (
                 goal[:2],
-                reeds_shepp_to_point(*goal[:2], *penalties),
-                [reeds_shepp_to_point(*goal[:2], 0.0, 0.0), dubins_to_point(*goal[:2])],
+                reversing_to_point(*goal[:2], *penalties),
+                [reversing_to_point(*goal[:2]), dubins_to_point(*goal[:2])],
             ),
         ]:
             checked_length(curve, end)

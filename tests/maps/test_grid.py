@@ -58,7 +58,8 @@ def test_a_lethal_value_that_is_no_occupancy_is_refused(lethal):
 def test_a_path_goes_round_the_wall_of_a_probability_grid():
     values = np.zeros((100, 200), np.int8)
     values[:80, 99:102] = 90
-    result = Planner(Map.from_occupancy(values, 0.05), Robot(radius=0.2)).plan((3, 1), (7, 1))
+    planner = Planner(Map.from_occupancy(values, 0.05), Robot(radius=0.2), objective="length")
+    result = planner.plan((3, 1), (7, 1))
     assert result.length == pytest.approx(7.7, abs=0.1)
 
 

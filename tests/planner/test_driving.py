@@ -9,7 +9,6 @@ from scenes import (
     BOX,
     CELL,
     MOTIONS,
-    STEERED,
     UNTIMED,
     WALL_GOAL,
     WALL_START,
@@ -21,6 +20,7 @@ from scenes import (
     make_robot,
     map_with,
     obstacles_of,
+    shortest_planner,
     solve,
     wall_map,
 )
@@ -40,7 +40,7 @@ def test_a_preferred_clearance_keeps_the_robot_off_corners(motion):
         make_robot(motion, radius=0.2),
         ((1, 5, 0), (8, 1, -math.pi / 2)),
     )
-    tight = solve(Planner(world, robot), *ends)
+    tight = solve(shortest_planner(world, robot), *ends)
     roomy = solve(Planner(world, robot, costs=Costs(clearance=0.8)), *ends)
     assert tight.clearance < 0.1 < 0.45 < roomy.clearance
     assert roomy.cost > roomy.length > tight.length
@@ -111,7 +111,7 @@ def test_a_keep_out_zone_blocks_the_whole_robot():
 
 @pytest.mark.parametrize(
     ("motion", "shape"),
-    [(motion, {"radius": 0.3}) for motion in MOTIONS] + [(motion, {"footprint": BOX}) for motion in STEERED],
+    [(motion, {"radius": 0.3}) for motion in MOTIONS] + [(motion, {"footprint": BOX}) for motion in MOTIONS],
 )
 def test_an_escape_is_bounded_reported_and_never_deeper(motion, shape):
     world, robot = wall_map(), make_robot(motion, **shape)
@@ -145,7 +145,7 @@ def test_a_buried_start_has_no_escape():
 )
 @pytest.mark.parametrize("clearance", [0, 0.5])
 def test_rounded_corners_are_smooth_and_free(robot, clearance):
-    planner = Planner(map_with(*CORRIDOR), robot, costs=Costs(clearance=clearance))
+    planner = shortest_planner(map_with(*CORRIDOR), robot, costs=Costs(clearance=clearance))
     ends = (1, 5, 0), (8, 1)
     sharp, round_ = solve(planner, *ends), solve(planner, *ends, corner_radius=0.5)
     driving = round_.samples(0.001)
@@ -156,7 +156,9 @@ def test_rounded_corners_are_smooth_and_free(robot, clearance):
 
 
 def test_samples_are_even_and_describe_the_motion():
-    result = solve(Planner(map_with(), make_robot("reeds-shepp", 1.0, radius=0.1)), (5, 5, 0), (5, 6, 0))
+    result = solve(
+        shortest_planner(map_with(), make_robot("reeds-shepp", 1.0, radius=0.1)), (5, 5, 0), (5, 6, 0)
+    )
     x, y, yaw, along, curvature, direction = result.samples(0.02).T
     steps = np.diff(along)
     assert (

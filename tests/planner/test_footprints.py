@@ -2,15 +2,13 @@ import math
 
 import numpy as np
 import pytest
-from scenes import BOX, FOOTPRINTS, STEERED, every_guide, make_robot, map_with, solve
+from scenes import BOX, FOOTPRINTS, every_guide, every_motion, make_robot, map_with, shortest_planner, solve
 
 from mptplan import Map, Planner, Robot
 
-every_steered_motion = pytest.mark.parametrize("motion", STEERED)
-
 
 @every_guide
-@every_steered_motion
+@every_motion
 @pytest.mark.parametrize("thickness", [0.05, 0.5])
 def test_a_robot_longer_than_a_door_is_wide_gets_through(guide, motion, thickness):
     world = map_with((5, 5 + thickness, 0, 4.6), (5, 5 + thickness, 5.35, 10))
@@ -19,7 +17,7 @@ def test_a_robot_longer_than_a_door_is_wide_gets_through(guide, motion, thicknes
         assert solve(planner, start, goal).length < 16
 
 
-@every_steered_motion
+@every_motion
 def test_a_fork_takes_a_post_between_its_tines(motion):
     planner = Planner(
         map_with((3, 3.05, 2, 2.05), size=(6, 4)), make_robot(motion, footprint=FOOTPRINTS["fork"])
@@ -28,7 +26,7 @@ def test_a_fork_takes_a_post_between_its_tines(motion):
     assert planner.plan((1, 1, 0.5), (3.1, 2.025, 0)).status == "goal_blocked"
 
 
-@every_steered_motion
+@every_motion
 def test_the_origin_of_a_detached_footprint_may_lie_in_a_wall(motion):
     planner = Planner(
         map_with((0, 3, 0, 1), size=(6, 4)), make_robot(motion, footprint=FOOTPRINTS["detached"])
@@ -64,7 +62,9 @@ def test_nav2_s_string_form_is_the_same_footprint():
 
 def test_penalties_buy_off_reversing_and_cusps():
     def plan(goal, **penalties):
-        return solve(Planner(map_with(), make_robot("reeds-shepp", radius=0.1, **penalties)), (5, 5, 0), goal)
+        return solve(
+            shortest_planner(map_with(), make_robot("reeds-shepp", radius=0.1, **penalties)), (5, 5, 0), goal
+        )
 
     assert plan((4, 5, 0)).directions.tolist() == [-1]
     assert set(plan((4, 5, 0), reverse_penalty=1000).directions) == {1}

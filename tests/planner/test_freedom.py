@@ -10,7 +10,6 @@ from scenes import (
     CELL,
     FOOTPRINTS,
     SHAPES,
-    STEERED,
     assert_sound,
     bodies_at,
     carved,
@@ -19,8 +18,10 @@ from scenes import (
     every_algorithm,
     every_body,
     every_guide,
+    every_motion,
     make_robot,
     map_with,
+    shortest_planner,
     solve,
     squares,
 )
@@ -61,10 +62,12 @@ def test_an_overlap_under_1e_8_is_free(radius, overlap, free):
         assert planner.plan((4, 2), pose).status == "goal_blocked"
 
 
-@pytest.mark.parametrize("motion", STEERED)
+@every_motion
 def test_a_footprint_flush_with_a_wall_drives_along_it(motion):
     planner = Planner(map_with((1, 3, 0, 1), size=(8, 5)), make_robot(motion, footprint=BOX))
-    assert solve(planner, (1.5, 1.3, 0), (5, 1.3, 0)).length == pytest.approx(3.5)
+    shortest = shortest_planner(planner.world, planner.robot)
+    assert solve(shortest, (1.5, 1.3, 0), (5, 1.3, 0)).length == pytest.approx(3.5)
+    solve(planner, (1.5, 1.3, 0), (5, 1.3, 0))
     solve(planner, (1.5, 1.3, 0), (6, 3, 2))
     assert planner.plan((1.5, 1.3 - 1e-7, 0), (5, 3, 0)).status == "start_blocked"
 
@@ -123,7 +126,7 @@ def test_a_gap_two_cells_too_narrow_is_no_path_at_once(algorithm, cells):
             assert (result.status, result.vertices) == ("no_path", 0), (across, up)
 
 
-@pytest.mark.parametrize("motion", STEERED)
+@every_motion
 @pytest.mark.parametrize("goal", [(6, 2, 0), (6, 2)])
 def test_a_door_two_cells_narrower_than_a_footprint_is_no_path_at_once(motion, goal):
     world = map_with((4, 4.05, 0, 2), (4, 4.05, 2.5, 5), size=(8, 5))
@@ -131,7 +134,7 @@ def test_a_door_two_cells_narrower_than_a_footprint_is_no_path_at_once(motion, g
     assert (result.status, result.vertices) == ("no_path", 0)
 
 
-@pytest.mark.parametrize("motion", STEERED)
+@every_motion
 def test_a_thin_wall_parts_an_off_centre_footprint_from_a_goal_with_any_heading(motion):
     robot = make_robot(motion, footprint=FOOTPRINTS["off-centre"])
     planner = Planner(map_with((4, 4.05, 0, 5), size=(8, 5)), robot)

@@ -21,7 +21,6 @@ def test_input_errors_are_value_errors():
     [
         ({}, "radius or a footprint"),
         ({"radius": 0.2, "footprint": BOX, "motion": "differential"}, "exactly one"),
-        ({"footprint": BOX}, "differential"),
         ({"radius": 0.2, "motion": "ackermann"}, "reeds-shepp"),
         ({"radius": 0.2, "motion": "dubins"}, "turning_radius"),
         ({"radius": 0.2, "motion": "dubins", "turning_radius": 0}, "turning_radius"),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scenes import BOX, CELL, STEERED, every_algorithm, every_guide, make_robot, map_with, solve
+from scenes import BOX, CELL, every_algorithm, every_guide, every_motion, make_robot, map_with, solve
 
 from mptplan import Map, Planner, Robot
 
@@ -16,7 +16,7 @@ pytestmark = [every_guide, every_algorithm]
 
 @pytest.fixture
 def planner_on(guide, algorithm):
-    return lambda world, robot=POINT: Planner(world, robot, guide, algorithm)
+    return lambda world, robot=POINT, **options: Planner(world, robot, guide, algorithm, **options)
 
 
 def assert_at_once(result, status):
@@ -64,7 +64,7 @@ def test_inflation_does_not_swallow_a_legal_start(planner_on):
     solve(planner_on(map_with((5, 5.05, 0, 9)), Robot(radius=0.2)), (5 - 0.201, 5), (5.05 + 0.201, 5))
 
 
-@pytest.mark.parametrize("motion", STEERED)
+@every_motion
 def test_a_footprint_s_interior_is_checked(planner_on, motion):
     planner = planner_on(map_with((5, 5.05, 5, 5.05)), make_robot(motion, footprint=BOX))
     assert_at_once(planner.plan((5, 5, 0), (8, 8, 0)), "start_blocked")
@@ -92,7 +92,7 @@ def test_curves_on_an_open_plane(planner_on):
         ],
     }
     for (motion, turning_radius), queries in cases.items():
-        planner = planner_on(plane, make_robot(motion, turning_radius, radius=0))
+        planner = planner_on(plane, make_robot(motion, turning_radius, radius=0), objective="length")
         for start, goal, length in queries:
             assert solve(planner, start, goal).length == pytest.approx(length, abs=6e-7)
 
@@ -105,6 +105,6 @@ def test_curves_on_an_open_plane(planner_on):
     assert (np.diff(remaining) > -0.05 - 1e-6).all()
     assert (np.diff(remaining) < 0).all()
 
-    planner = planner_on(plane, make_robot("reeds-shepp", 0.2, radius=0))
+    planner = planner_on(plane, make_robot("reeds-shepp", 0.2, radius=0), objective="length")
     result = solve(planner, (-90.0356, -136.6776, -1.71339), (-90.4311, -136.6672, 1.67011))
     assert result.length == pytest.approx(0.5799, abs=1e-4)

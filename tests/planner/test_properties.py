@@ -28,7 +28,7 @@ from mptplan.worlds import WORLDS
 
 
 @every_body
-@every_guide
+@pytest.mark.parametrize("guide", GUIDES[1:])  # "auto" stands for one of the others.
 @every_algorithm
 def test_random_queries_get_sound_paths_and_true_statuses(shape, motion, guide, algorithm):
     rng = np.random.default_rng(

@@ -96,7 +96,7 @@ def test_an_updated_map_plans_exactly_as_a_fresh_one(robot, costs, guide):
         updated.update(Map.from_costmap(values, CELL))
         fresh = Planner(updated.world, robot, **options)
         assert np.array_equal(updated.scene.obstacles.clearance, fresh.scene.obstacles.clearance)
-        assert np.array_equal(updated.scene.space.cost_field, fresh.scene.space.cost_field)
+        assert np.array_equal(updated.scene.space.cost_field.cells, fresh.scene.space.cost_field.cells)
         assert np.array_equal(updated.scene.possible.labels, fresh.scene.possible.labels)
         ends = random_poses(rng, shape, 2)
         ours, theirs = (planner.plan(*ends, 600, max_vertices=3000) for planner in (updated, fresh))

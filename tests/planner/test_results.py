@@ -20,6 +20,7 @@ from scenes import (
     make_robot,
     map_with,
     random_poses,
+    shortest_planner,
     solve,
     wall_map,
 )
@@ -143,7 +144,7 @@ def test_cancelling_ends_a_search_that_would_go_on(algorithm, motion):
 @every_algorithm
 @every_motion
 def test_a_goal_that_can_be_reached_is_reached_whatever_the_tolerance(algorithm, motion):
-    planner = Planner(wall_map(), make_robot(motion, radius=0.2), "none", algorithm)
+    planner = shortest_planner(wall_map(), make_robot(motion, radius=0.2), "none", algorithm)
     result = solve(planner, *ENDS, tolerance=2.5, yaw_tolerance=1.0)
     assert result.waypoints[-1].tolist() == list(WALL_GOAL)
 

@@ -6,12 +6,13 @@ import sys
 
 import numpy as np
 import pytest
-from scenes import MOTIONS, STEERED, WALL_GOAL, WALL_START, make_robot, map_with, solve, wall_map
+from scenes import BOX, MOTIONS, STEERED, WALL_GOAL, WALL_START, make_robot, map_with, solve, wall_map
 
-from mptplan import Planner, Proposal, Robot
+from mptplan import Costs, Planner, Proposal, Robot
 from mptplan.planners.sampling.tree import key_of, least_cost
 from mptplan.space.cost import travel_cost
 from mptplan.space.motion import motion_in_cells
+from mptplan.space.objective import preferences_for
 from mptplan.space.steering import append_edge
 
 every_sampler = pytest.mark.parametrize("algorithm", ["rrtstar", "informed-rrtstar", "bitstar"])
@@ -44,12 +45,13 @@ def test_it_stops_by_itself_and_repeats(algorithm):
 
 
 @pytest.mark.parametrize("motion", MOTIONS)
-def test_no_edge_costs_less_than_its_bound(motion):
-    rng, model = np.random.default_rng(0), motion_in_cells(make_robot(motion, radius=0), 0.05)
-    edge = np.empty((5, 5))
-    for start, goal in (rng.normal(size=(1500, 2, 3)) * np.exp(rng.uniform(-3, 4, (1500, 1, 3)))).tolist():
-        count = append_edge(model, start, goal, edge, 0)
-        cost = sum(travel_cost(model, distance, turn) for distance, turn in edge[:count, 3:])
+@pytest.mark.parametrize("shape", [{"radius": 0}, {"footprint": BOX}])
+def test_no_edge_costs_less_than_its_bound(motion, shape):
+    rng, robot, edge = np.random.default_rng(0), make_robot(motion, **shape), np.empty((5, 6))
+    model = motion_in_cells(robot, preferences_for(robot, Costs(), "drive"), 0.05)
+    for start, goal in (rng.normal(size=(750, 2, 3)) * np.exp(rng.uniform(-3, 4, (750, 1, 3)))).tolist():
+        count = append_edge(model, start, goal, (0.0, 0.0), edge, 0)
+        cost = sum(travel_cost(model, distance, turn) for distance, turn in edge[:count, 3:5])
         assert least_cost(model, key_of(start, model.turning), key_of(goal, model.turning)) <= cost + 1e-9
 
 
