@@ -78,3 +78,12 @@ def test_the_window_holds_the_known_cells_and_a_thin_wall_survives_shrinking():
 def test_nothing_to_draw_is_refused(tmp_path):
     with pytest.raises(InputError, match="0 results"):
         save_plot(tmp_path / "plot.png", walled(), DISC, [])
+
+
+def test_an_omnidirectional_robot_is_drawn_at_its_own_heading(tmp_path):
+    base = Robot(footprint=[(0.4, 0.2), (-0.4, 0.2), (-0.4, -0.2), (0.4, -0.2)])
+    result = Planner(walled(), base).plan((1, 1, 0.5), (1, 3.2))
+    poses = elements.spaced_poses(base, result)
+    assert len(poses) and poses[:, 2] == pytest.approx(0.5)
+    save_plot(tmp_path / "plot.png", walled(), base, result)
+    assert centre_of(tmp_path / "plot.png", "goal")[1] > centre_of(tmp_path / "plot.png", "start")[1]

@@ -14,6 +14,7 @@ from mptplan.geometry import polygon
 MOTIONS = ("holonomic", "differential", "dubins", "reeds-shepp")
 CARS = ("dubins", "reeds-shepp")
 MAX_CORNERS = 256
+TURN_PENALTY = 0.2
 # Beyond these, sums of costs overflow and the inside of an outline is lost in rounding.
 MAX_PENALTY, MAX_EXTENT, THINNEST = 1e6, 1e9, 1e-5
 
@@ -26,7 +27,8 @@ class Robot:
 
     A path's cost is its length, plus `reverse_penalty` for each metre driven backwards, `cusp_penalty`
     metres for each change of driving direction, and `turn_penalty` metres for each radian that a
-    differential or omnidirectional robot turns. The planner's objective chooses a penalty that is None.
+    differential or omnidirectional robot turns. The planner's objective chooses the first two if they are
+    None. The last is then 0.2, or twice an omnidirectional robot's reach.
     """
 
     radius: float | None
@@ -46,7 +48,7 @@ class Robot:
         *,
         reverse_penalty: float | None = None,
         cusp_penalty: float | None = None,
-        turn_penalty: float = 0.2,
+        turn_penalty: float | None = None,
     ) -> None:
         require_choice("motion", motion, MOTIONS)
         if (radius is None) == (footprint is None):
@@ -65,7 +67,13 @@ class Robot:
             turning_radius=turning_radius,
             reverse_penalty=_read_penalty("reverse_penalty", reverse_penalty),
             cusp_penalty=_read_penalty("cusp_penalty", cusp_penalty),
-            turn_penalty=require_number("turn_penalty", turn_penalty, positive=True, most=MAX_PENALTY),
+        )
+        if turn_penalty is None:
+            # Turning cannot shorten an omnidirectional path by this much, so it turns only where it must.
+            is_omnidirectional = motion == "holonomic" and footprint is not None
+            turn_penalty = min(2 * self.reach, MAX_PENALTY) if is_omnidirectional else TURN_PENALTY
+        vars(self)["turn_penalty"] = require_number(
+            "turn_penalty", turn_penalty, positive=True, most=MAX_PENALTY
         )
 
     @property

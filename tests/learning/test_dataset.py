@@ -112,3 +112,16 @@ def test_every_random_shape_suits_its_world():
     for name, draw in generation.ALL_WORLDS.items():
         smallest = min((generation._random_shape(rng, name) for _ in range(3000)), key=min)
         assert draw(rng, smallest).shape == smallest
+
+
+def test_paths_are_generated_for_an_omnidirectional_robot(tmp_path):
+    robot = ["--footprint", "[[0.2, 0.1], [-0.2, 0.1], [-0.2, -0.1], [0.2, -0.1]]"]
+    assert main(["generate", str(tmp_path), "--maps", "2", "--workers", "1", *SMALL, *robot]) == 0
+    maps = [demos for shard in find_shards(tmp_path) for demos in read_shard(shard)]
+    assert sum(len(demos.paths) for demos in maps) > 2
+    for demos in maps:
+        assert demos.robot.motion == "holonomic" and demos.robot.footprint
+        for (start, goal), path in zip(demos.ends, demos.paths, strict=True):
+            # Each row is a straight line in the direction of its yaw, as for a disc.
+            ends = path[:, :2] + path[:, 3:4] * np.column_stack([np.cos(path[:, 2]), np.sin(path[:, 2])])
+            assert np.vstack([start[:2], ends]) == pytest.approx(np.vstack([path[:, :2], goal[:2]]), abs=1e-3)
