@@ -42,6 +42,10 @@ BODIES = [(shape, motion) for shape in SHAPES for motion in MOTIONS]
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 every_guide = pytest.mark.parametrize("guide", GUIDES)
+# For slower tests: each guide and each algorithm once, instead of every pair.
+each_guide_and_algorithm = pytest.mark.parametrize(
+    ("guide", "algorithm"), list(zip(GUIDES, ALGORITHMS, strict=True))
+)
 every_motion = pytest.mark.parametrize("motion", MOTIONS)
 every_body = pytest.mark.parametrize(("shape", "motion"), BODIES)
 

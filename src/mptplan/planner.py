@@ -122,6 +122,8 @@ class Planner:
         self.robot, self.algorithm, self._options = scene.robot, options.algorithm, options
         self._method, self._updating = options.method_for(scene), threading.Lock()
         warm_up(scene, options.algorithm, with_margin(self._method).guide)
+        if scene.costs.margin:
+            warm_up(scene, "auto", None)
 
     def __getstate__(self) -> tuple[PackedScene, _Options]:
         return pack(self.scene), self._options

@@ -44,6 +44,8 @@ class Method(NamedTuple):
     use_headings: bool
     # Makes the same method for another scene.
     remake: Callable[[Scene], "Method"]
+    # Whether a search that finds no path is worth a long proof that there is none.
+    proves: bool = True
 
 
 def plan_leg(
@@ -113,7 +115,7 @@ def _search(method: Method, request: Request, problem: Problem, direct: Path | N
         kept = replace(problem)
         _run(request, kept, kept.offer(rejoined))
     search = method.search(problem)
-    if may_be_boxed_in(problem.query):
+    if method.proves and may_be_boxed_in(problem.query):
         search = _with_proofs(problem, search, MOST_PROOF_TURNS if method.search is ALGORITHMS["auto"] else 1)
     _run(request, problem, search)
     if direct is not None:

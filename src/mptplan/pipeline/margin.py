@@ -13,25 +13,28 @@ import numpy as np
 from mptplan.feasibility.free_poses import check_pose
 from mptplan.feasibility.validation import validate_ends
 from mptplan.geometry.sampling import merge_segments, split_segments
-from mptplan.geometry.segments import DISTANCE, Pose, end_of
+from mptplan.geometry.segments import DISTANCE, Path, Pose, end_of
+from mptplan.pipeline.algorithms import ALGORITHMS, graph_search_for
 from mptplan.pipeline.leg import Method, plan_leg
 from mptplan.pipeline.request import Request
 from mptplan.planners.problem import Problem
 from mptplan.planners.tally import Tally
-from mptplan.scene.preparation import padded
+from mptplan.scene.preparation import MAX_REACH, padded
 from mptplan.scene.scene import Scene
 from mptplan.space.collision.shape import grown
 from mptplan.space.cost import Gears, first_gear
 from mptplan.space.cost_field import between_ends
 from mptplan.space.goal_region import GoalRegion
-from mptplan.space.state_space import Space
-from mptplan.status import Status
+from mptplan.space.state_space import Space, path_is_free
+from mptplan.status import Status, no_way_through
 
 # A vehicle may have to swing nearer to a wall to get away from it. These shares of its room are tried
-# in turn, each but the last for so many vertices.
-ROOM_SHARES, VERTICES_PER_SHARE = (1.0, 0.8, 0.5, 0.0), 20_000
+# in turn, each for so many vertices, and then none.
+ROOM_SHARES, VERTICES_PER_SHARE = (1.0, 0.8, 0.5), 20_000
 # The first path prefers a little more than the margin, with this weight.
 PREFERRED_MARGINS, MARGIN_WEIGHT = 1.5, 30.0
+# A vehicle keeps to the first path until it has this share of the margin to spare.
+SPARE_MARGINS = 0.25
 
 _PADDED: weakref.WeakKeyDictionary[Scene, Method] = weakref.WeakKeyDictionary()
 
@@ -41,9 +44,9 @@ def with_margin(method: Method) -> Method:
     scene = method.scene
     if not scene.costs.margin:
         return method
-    if scene not in _PADDED:
-        _PADDED[scene] = method.remake(padded(scene, scene.costs.margin / scene.world.resolution))
-    return _PADDED[scene]
+    if (wider := _PADDED.get(scene)) is None:
+        wider = _PADDED[scene] = method.remake(padded(scene, scene.costs.margin / scene.world.resolution))
+    return wider
 
 
 def plan_with_margin(
@@ -60,7 +63,7 @@ def plan_with_margin(
     for padding in sorted({most, margin} - {least}):
         if isinstance(leg, Status) or leg.path is None:
             return leg
-        wider = with_margin(method) if padding == margin else _inside_margin(method, padding)
+        wider = with_margin(method) if padding == margin else _inside_margin(method, padding, "auto")
         _replan_middle(wider, request, leg)
     if isinstance(leg, Problem):
         space = with_margin(method).scene.space
@@ -78,34 +81,39 @@ def _room(space: Space, pose: Pose, most: float) -> float:
     return fits if most > 1e-4 else most
 
 
-def _inside_margin(method: Method, padding: float) -> Method:
+def _inside_margin(method: Method, padding: float, algorithm: str) -> Method:
+    """Return the method for a first path. It searches a graph, as sampling seldom reaches a touching pose."""
     scene = method.scene
     preferred = max(
         PREFERRED_MARGINS * scene.costs.margin, scene.space.cost_field.preferred * scene.world.resolution
     )
     costs = replace(
         scene.costs,
-        clearance=min(preferred, scene.cap * scene.world.resolution),
+        clearance=min(preferred, min(scene.cap, MAX_REACH - 1) * scene.world.resolution),
         clearance_weight=MARGIN_WEIGHT,
         keep_out=None,
     )
-    return method.remake(padded(replace(scene, costs=costs), padding))
+    scene = padded(replace(scene, costs=costs), padding)
+    method = method._replace(scene=scene, guide=None) if method.explore else method.remake(scene)
+    return method._replace(search=ALGORITHMS[algorithm])
 
 
 def _plan_inside_margin(
     method: Method, request: Request, start: Pose, goal: GoalRegion, gears: Gears, room: float
 ) -> Problem | Status:
-    for share in ROOM_SHARES[:-1] if method.scene.robot.has_heading else ():
+    robot = method.scene.robot
+    if graph_search_for(robot) == "thetastar":
+        return plan_leg(_inside_margin(method, room, "auto"), request, start, goal, gears)
+    for share in ROOM_SHARES:
         tally = Tally(min(request.tally.room, VERTICES_PER_SHARE), trees=request.tally.trees)
-        leg = plan_leg(
-            _inside_margin(method, share * room), replace(request, tally=tally), start, goal, gears
-        )
+        nearer = _inside_margin(method, share * room, "hybrid-astar")._replace(proves=False)
+        leg = plan_leg(nearer, replace(request, tally=tally), start, goal, gears)
         request.tally.vertices += tally.vertices
-        if request.is_over() or (isinstance(leg, Problem) and leg.path is not None):
-            return leg if isinstance(leg, Problem) and leg.path is not None else Status.TIMEOUT
-    return plan_leg(
-        _inside_margin(method, 0.0 if method.scene.robot.has_heading else room), request, start, goal, gears
-    )
+        if isinstance(leg, Problem) and leg.path is not None:
+            return leg
+        if request.is_over():
+            return Status.TIMEOUT
+    return plan_leg(_inside_margin(method, 0.0, "auto"), request, start, goal, gears)
 
 
 def _replan_middle(method: Method, request: Request, leg: Problem) -> None:
@@ -118,13 +126,35 @@ def _replan_middle(method: Method, request: Request, leg: Problem) -> None:
     if (first := next(free, None)) is None:
         return
     last = next(index for index in reversed(range(len(poses))) if check_pose(space, poses[index])[0])
+    has_margin = path_is_free(space, pieces[first:last])
+    if graph_search_for(method.scene.robot) != "thetastar":
+        spare = SPARE_MARGINS * method.scene.costs.margin / method.scene.world.resolution
+        first = _with_room_to_spare(space, pieces, poses, first, last, spare) if first else first
+        last = _with_room_to_spare(space, pieces, poses, last, first, spare) if last < len(pieces) else last
+    if first == last:
+        return
     gears = (
         first_gear(pieces, first - 1, -1, -1, leg.gears[0]),
         first_gear(pieces, last, len(pieces), 1, leg.gears[1]),
     )
     middle = plan_leg(method, request, poses[first], GoalRegion(poses[last]), gears)
-    leg.path = None
     if isinstance(middle, Problem) and middle.path is not None:
         leg.path = np.vstack([merge_segments(pieces[:first]), middle.path, merge_segments(pieces[last:])])
-    elif not method.scene.robot.has_heading and (middle is Status.NO_PATH or getattr(middle, "proof", None)):
-        leg.proof = "gaps too narrow for the robot's margin separate the start from the goal"
+        leg.region = middle.region
+    elif not has_margin:
+        leg.path = None
+        if middle is Status.NO_PATH:
+            leg.proof = no_way_through(bool(method.scene.zones), has_margin=True)
+
+
+def _with_room_to_spare(
+    space: Space, pieces: Path, poses: list[Pose], place: int, stop: int, spare: float
+) -> int:
+    """Go along a path while it is free, to a pose from which a vehicle need not scrape along an obstacle."""
+    roomy, step = space._replace(shape=grown(space.shape, spare)), 1 if stop > place else -1
+    while place != stop and not check_pose(roomy, poses[place])[0]:
+        piece = min(place, place + step)
+        if not path_is_free(space, pieces[piece : piece + 1]):
+            break
+        place += step
+    return place
