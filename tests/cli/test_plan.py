@@ -211,3 +211,38 @@ def test_a_plot_never_replaces_the_map(room, capsys):
     assert main(["plan", room, *DISC, "--plot", "./room.png"]) == 2
     assert "holds a map" in capsys.readouterr().err
     assert Path("room.png").read_bytes() == image
+
+
+def test_the_objective_and_the_margin_reach_the_planner(room, capsys):
+    def clearance(*options):
+        assert main(["plan", room, *DISC, "--json", *options]) == 0
+        return strict_json(capsys.readouterr().out)["clearance"]
+
+    assert clearance("--objective", "length") < 0.02 < 0.1 < clearance()
+    assert clearance("--clearance", "0") < 0.02
+    assert 0.3 - 1e-3 < clearance("--objective", "length", "--margin", "0.3") < 0.32
+
+
+@pytest.mark.parametrize(
+    ("approach", "first", "last"),
+    [("0.5", None, 1.0), ("-0.5", None, 2.0), ("-0.4,0.3", -1.9, 1.2), ("-.4,-.3", -1.9, 1.8)],
+)
+def test_an_approach_may_be_negative_or_a_pair(room, capsys, approach, first, last):
+    ends = ["--start", "-1.5,-1,0", "--goal", "1.5,-1,0"]
+    assert main(["plan", room, *ends, "--radius", "0.1", "--approach", approach, "--json"]) == 0
+    waypoints = strict_json(capsys.readouterr().out)["waypoints"]
+    assert waypoints[-2][:2] == pytest.approx([last, -1])
+    assert first is None or waypoints[1][:2] == pytest.approx([first, -1])
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        *(("approach", text) for text in ("", "far", "1,", "1,2,3", "nan", "1")),
+        ("margin", "-1"),
+        ("objective", "fast"),
+    ],
+)
+def test_a_bad_driving_option_is_named(room, capsys, option, value):
+    assert main(["plan", room, *DISC, f"--{option}", value]) == 2
+    assert option in capsys.readouterr().err

@@ -1,6 +1,7 @@
 """Leaving the start, and coming to the goal, on a straight line."""
 
 import math
+from numbers import Real
 
 import numpy as np
 
@@ -19,7 +20,9 @@ def read_approach(
 ) -> tuple[float, float]:
     """Return the signed metres to drive straight from the start, and straight to the goal."""
     pair = tuple(approach) if isinstance(approach, (tuple, list)) else (0.0, approach)
-    if len(pair) != 2 or not all(isinstance(metres, (int, float, np.number)) for metres in pair):
+    if len(pair) != 2 or not all(
+        isinstance(metres, Real) and not isinstance(metres, bool) for metres in pair
+    ):
         raise InputError(
             f"approach is {approach!r}; give metres to the goal, or a pair: from the start, to the goal"
         )
