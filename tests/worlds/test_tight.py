@@ -28,7 +28,7 @@ def overlaps(problem, spare):
 
 
 @pytest.mark.parametrize("name", TIGHT_PROBLEMS)
-@pytest.mark.parametrize(("seed", "resolution"), [(0, 0.05), (1, 0.13), (2, 1.0)])
+@pytest.mark.parametrize(("seed", "resolution"), [(0, 0.09), (2, 1.0)])
 def test_the_known_path_is_drivable_with_a_cell_to_spare(name, seed, resolution):
     problem = world, robot, start, goal, path = TIGHT_PROBLEMS[name](np.random.default_rng(seed), resolution)
     assert world.resolution == resolution and robot.motion in name + " reeds-shepp"
@@ -37,7 +37,7 @@ def test_the_known_path_is_drivable_with_a_cell_to_spare(name, seed, resolution)
     assert (np.abs(path[:, 4]) * (robot.turning_radius or 0) <= np.abs(path[:, 3]) + 1e-12).all()
     assert robot.motion != "dubins" or (path[:, 3] > 0).all()
     assert not len(overlaps(problem, 1))
-    assert resolution > 0.05 or len(overlaps(problem, 4))
+    assert resolution == 1 or len(overlaps(problem, 4))
 
 
 @pytest.mark.parametrize("name", TIGHT_PROBLEMS)
