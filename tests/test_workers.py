@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -36,6 +37,27 @@ def cluster(tmp_path_factory):
             yield nodes.address
         finally:
             nodes.shutdown()
+
+
+@pytest.fixture
+def client_address(cluster):
+    """The cluster's server for Ray Client, on loopback."""
+    pytest.importorskip("grpc")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    options = ["--mode=legacy", "--host=127.0.0.1", f"--port={port}", f"--address={cluster}"]
+    with subprocess.Popen([sys.executable, "-m", "ray.util.client.server", *options]) as server:
+        try:
+            while True:
+                assert server.poll() is None
+                with socket.socket() as probe:
+                    if not probe.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.1)
+            yield f"ray://127.0.0.1:{port}"
+        finally:
+            server.kill()
 
 
 def test_outcomes_keep_the_order_of_their_jobs():
@@ -133,10 +155,31 @@ def test_a_cluster_makes_the_same_data_as_one_process(cluster, tmp_path):
     assert here == there
 
 
+def test_a_machine_outside_a_cluster_gets_outcomes_and_errors(client_address):
+    outcomes = parallel_map(int, ["7", "8", "nine"], None, "Testing", cluster=client_address)
+    assert (next(outcomes), next(outcomes)) == (7, 8)
+    with pytest.raises(ValueError, match=r"^invalid literal"):
+        next(outcomes)
+
+
+def test_a_client_that_cannot_connect_gets_a_message(monkeypatch):
+    ray = MagicMock()
+    ray.init.side_effect = RuntimeError("Version mismatch")
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"ray://127.0.0.1:{listener.getsockname()[1]}"
+        for grpc, cause in (None, r"ray\[client\]"), (ray, "Version mismatch"):
+            monkeypatch.setattr("mptplan._runtime.workers.find_spec", lambda _, grpc=grpc: grpc)
+            with pytest.raises(InputError, match=cause):
+                list(parallel_map(abs, [1], None, "Testing", cluster=address))
+    assert ray.init.call_args.args == (address,)
+
+
 def test_an_address_with_no_cluster_is_refused():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        for address in (f"127.0.0.1:{silent.getsockname()[1]}", "127.0.0.1", "127.0.0.1:99999"):
+        closed = f"127.0.0.1:{silent.getsockname()[1]}"
+        for address in (closed, f"ray://{closed}", "127.0.0.1", "ray://127.0.0.1", "127.0.0.1:99999"):
             with pytest.raises(InputError, match="no Ray cluster answers"):
                 list(parallel_map(abs, [1], None, "Testing", cluster=address))
 

@@ -11,6 +11,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib.util import find_spec
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar, cast
 
@@ -23,6 +24,8 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 CONNECT_SECONDS = 5.0
+# The start of an address for Ray Client, with which a machine outside a cluster sends it work.
+RAY_CLIENT_SCHEME = "ray://"
 
 
 def parallel_map(
@@ -36,8 +39,9 @@ def parallel_map(
 ) -> Iterator[Outcome]:
     """Yield `work(job)` for each job in order, with a progress bar. By default every core works.
 
-    `cluster` is the HOST:PORT of a Ray cluster whose nodes have mptplan installed. They need share no
-    files with this machine, so `work` should return what it makes and leave the writing to the caller.
+    `cluster` is the HOST:PORT or ray://HOST:PORT of a Ray cluster whose nodes have mptplan installed. They
+    need share no files with this machine, so `work` should return what it makes and leave the writing to
+    the caller.
     """
     if workers is not None:
         require_count("workers", workers, least=1)
@@ -137,7 +141,13 @@ def _on_cluster(
 
     remote = ray.remote(lambda job: work(job))
     on_termination = signal.getsignal(signal.SIGTERM)
-    ray.init(address, logging_level="error", log_to_driver=False)
+    if address.startswith(RAY_CLIENT_SCHEME) and not find_spec("grpc"):
+        raise InputError(f"a {RAY_CLIENT_SCHEME} address needs Ray's client; pip install 'ray[client]'")
+    try:
+        ray.init(address, logging_level="error", log_to_driver=False)
+    except (ConnectionError, RuntimeError) as error:
+        # The usual causes are a wrong port, and versions of Ray or Python that differ from the cluster's.
+        raise InputError(f"cannot use the Ray cluster at {address!r}: {error}") from error
     try:
         # Ray installs a SIGTERM handler of its own, and never removes it.
         if on_termination not in (None, signal.getsignal(signal.SIGTERM)):
@@ -158,12 +168,13 @@ def _on_cluster(
 
 def _require_listener(address: str) -> None:
     """Ray itself would keep trying a wrong address for minutes."""
-    host, _, port = address.rpartition(":")
+    host, _, port = address.removeprefix(RAY_CLIENT_SCHEME).rpartition(":")
     try:
         socket.create_connection(
             (host.strip("[]"), require_count("port", int(port), most=65535)), CONNECT_SECONDS
         ).close()
     except (OSError, ValueError) as error:
         raise InputError(
-            f"no Ray cluster answers at {address!r}; give the HOST:PORT that 'ray start --head' printed"
+            f"no Ray cluster answers at {address!r}; give the HOST:PORT that 'ray start --head' printed, or "
+            "ray://HOST:10001 from a machine outside the cluster"
         ) from error

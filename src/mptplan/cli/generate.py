@@ -44,7 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=Recipe.seed, metavar="N", help="default: %(default)s")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core)")
-    parser.add_argument("--ray", metavar="HOST:PORT", help="work on this Ray cluster")
+    parser.add_argument(
+        "--ray",
+        metavar="ADDRESS",
+        help="work on the Ray cluster at HOST:PORT, or from outside it at ray://HOST:PORT",
+    )
     add_robot_options(parser, required=False)
 
 
