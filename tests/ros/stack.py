@@ -13,9 +13,11 @@ import rclpy
 from geometry_msgs.msg import Point32, PolygonStamped, PoseStamped, TransformStamped
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
 from nav2_msgs.msg import Costmap, CostmapUpdate
-from nav2_msgs.srv import GetCostmap, IsPathValid
+from nav2_msgs.srv import ClearEntireCostmap, GetCostmap, IsPathValid
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from ros import fakes
 from std_msgs.msg import Header
@@ -23,7 +25,8 @@ from std_msgs.msg import Header
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TIMEOUT = 30
 COMMAND = [sys.executable, "-m", "mptplan", "ros", "--ros-args"]
-ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parent / "fake_tf2")}
+IMPORT_PATH = str(Path(__file__).parent / "fake_tf2"), os.environ.get("PYTHONPATH")
+ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, IMPORT_PATH))}
 
 
 class Stack:
@@ -39,6 +42,8 @@ class Stack:
         self.transforms = node.create_publisher(TransformStamped, "/transforms", 100)
         self.to_pose = ActionClient(node, ComputePathToPose, "mptplan/compute_path_to_pose")
         self.through_poses = ActionClient(node, ComputePathThroughPoses, "mptplan/compute_path_through_poses")
+        self.discarding = node.create_client(ClearEntireCostmap, "mptplan/discard_costmap")
+        self.setting = node.create_client(SetParametersAtomically, "mptplan/set_parameters_atomically")
         self.validity = node.create_client(IsPathValid, "mptplan/is_path_valid")
         self.robot_timer = node.create_timer(0.1, self._publish_robot)
 
@@ -126,6 +131,12 @@ class Stack:
 
     def check(self, path):
         return self.wait(self.validity.call_async(IsPathValid.Request(path=path)))
+
+    def set(self, **values):
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        return self.wait(
+            self.setting.call_async(SetParametersAtomically.Request(parameters=parameters))
+        ).result
 
     def _publish_robot(self):
         transform = TransformStamped(header=self.header(), child_frame_id="base_link")

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import numpy as np
@@ -160,9 +161,82 @@ def test_a_map_never_goes_stale(make_rig):
     rig, cells = make_rig(robot_radius=0.2, map_topic="map"), np.where(two_rooms(), 100, 0)
     rig.cache.on_map(fakes.occupancy(cells))
     assert rig.ask().code == "NONE"
-    cells[DOOR] = -1
+    cells[DOOR] = 100
     rig.cache.on_map(fakes.occupancy(cells))
     assert rig.ask().code == "NO_VALID_PATH"
+
+
+def test_a_maps_yaw_is_ignored_as_amcl_ignores_it(make_rig, caplog):
+    rig, message = make_rig(robot_radius=0.2, map_topic="map"), fakes.occupancy(np.where(two_rooms(), 100, 0))
+    message.info.origin = fakes.pose(-1.0, 0.5, 0.7)
+    rig.cache.on_map(message)
+    assert rig.cache.prepared().planner.world.origin == (-1.0, 0.5, 0.0)
+    assert "yaw" in caplog.text
+
+
+def change(rig, **settings):
+    rig.cache.on_settings(dataclasses.replace(rig.cache.settings, **settings))
+
+
+def test_unknown_cells_are_passable_until_the_parameter_forbids_them(rig):
+    rig.cache.on_update(update(78, 80, np.full((30, 4), 255)))
+    assert rig.ask().code == "NONE"
+    change(rig, allow_unknown=False)
+    assert rig.ask().code == "NO_VALID_PATH"
+
+
+def test_a_changed_threshold_applies_to_the_map_that_is_held(make_rig):
+    rig = make_rig(robot_radius=0.2, map_topic="map")
+    rig.cache.on_map(fakes.occupancy(np.where(two_rooms(), 100, 70)))
+    assert rig.ask().code == "START_OCCUPIED"
+    change(rig, lethal=71)
+    assert rig.ask().code == "NONE"
+
+
+def test_the_robot_changes_with_the_parameters(unknown_shape):
+    rig = unknown_shape
+    show(rig, BOX, fakes.START)
+    rig.ask()
+    change(rig, motion="holonomic")
+    assert rig.ask().code == "NONE"
+    assert rig.cache.prepared().planner.robot.motion == "holonomic"
+    change(rig, robot_radius=0.8)
+    assert rig.ask().code == "NO_VALID_PATH"
+    change(rig, robot_radius=0.0)
+    assert np.allclose(rig.cache.prepared().planner.robot.footprint, BOX, atol=1e-5)
+
+
+def test_after_a_clearing_a_goal_waits_for_the_rebuilt_costmap(rig):
+    rig.cache.on_update(shut_door())
+    assert rig.ask().code == "NO_VALID_PATH"
+    rig.cache.on_cleared()
+    # Nav2 was about to publish when it was cleared, so this one has no walls.
+    rig.cache.on_costmap(costmap(np.zeros((120, 160), np.uint8), NOW + 0.01))
+    assert "was cleared" in rig.ask().message
+    change(rig, costmap_timeout=300.0)
+    answer, _ = rig.send(fakes.to_pose())
+    rig.cache.on_costmap(costmap(two_rooms(), NOW + 1))
+    assert fakes.least_gap(answer().poses, two_rooms()) > 0.2
+
+
+def test_a_costmap_that_turns_wholly_unknown_is_taken_for_a_clearing(rig):
+    rig.cache.on_costmap(costmap(np.full((120, 160), 255, np.uint8), NOW + 0.5))
+    assert rig.ask().code == "TIMEOUT"
+    rig.cache.on_costmap(costmap(two_rooms(), NOW + 1))
+    assert rig.ask().code == "NONE"
+
+
+@pytest.mark.parametrize("settings", [{}, {"robot_radius": 0.2}])
+def test_a_costmap_that_is_published_but_no_longer_updated_is_stale(make_rig, settings):
+    rig = make_rig(**settings)
+    # With only static transforms, the robot's pose and the footprint are stamped 0.
+    rig.pose_stamp = 0
+    for is_updated, code in (True, "NONE"), (False, "TIMEOUT"), (True, "NONE"):
+        rig.now += 6
+        if is_updated:
+            rig.cache.on_footprint(footprint(BOX, stamp=0))
+        rig.cache.on_costmap(costmap(two_rooms(), rig.now))
+        assert rig.ask(fakes.to_pose(start=None)).code == code
 
 
 @pytest.mark.parametrize(("settings", "code"), [({}, "NO_VALID_PATH"), ({"lethal": 100}, "NONE")])

@@ -12,6 +12,7 @@ import rclpy
 from action_msgs.msg import GoalStatus
 from nav2_msgs.action import ComputePathThroughPoses
 from nav2_msgs.msg import CostmapUpdate
+from nav2_msgs.srv import ClearEntireCostmap
 from nav_msgs.msg import OccupancyGrid, Path
 from ros import fakes
 from ros.fakes import GOAL, START
@@ -113,6 +114,40 @@ def test_an_update_that_shuts_the_door_invalidates_the_path(stack):
     assert not stack.check(Path()).is_valid
 
 
+def test_a_goal_after_a_clearing_is_planned_on_the_rebuilt_costmap(stack):
+    stack.cells[fakes.DOOR] = 254
+    stack.costmaps.publish(stack.costmap())
+    stack.plan_until(208)
+    response = stack.wait(stack.discarding.call_async(ClearEntireCostmap.Request()))
+    assert JAZZY or response.success
+    handle = stack.send(stack.goal())
+    stack.pause(0.3)
+    stack.cells = fakes.two_rooms()
+    stack.costmaps.publish(stack.costmap())
+    assert stack.outcome(handle).status == GoalStatus.STATUS_SUCCEEDED
+
+
+def test_parameters_change_while_the_node_runs(stack):
+    def gap():
+        return fakes.least_gap(poses_of(stack.plan().result.path), stack.cells)
+
+    usual = gap()
+    assert stack.set(clearance=1).successful
+    assert gap() > usual + 0.1
+    for values, cause in [
+        ({"margin": -1.0}, "margin"),
+        ({"guide": "oracle", "clearance": 0.0}, "guide"),
+        ({"motion": "dubins"}, "turning_radius"),
+        ({"map_topic": "map"}, "read-only"),
+    ]:
+        result = stack.set(**values)
+        assert not result.successful
+        assert cause in result.reason
+    assert gap() > usual + 0.1
+    assert stack.set(clearance=-1.0).successful
+    assert gap() == pytest.approx(usual, abs=0.01)
+
+
 def test_a_malformed_costmap_gets_an_error_and_the_node_keeps_serving(stack):
     message = stack.costmap()
     message.metadata.size_x += 1
@@ -169,9 +204,10 @@ def test_goals_are_pre_empted_and_cancelled_during_a_search(capsys):
         stack.send(stack.goal(start=START))
     with capsys.disabled():
         for kind, times in delays.items():
-            median, late, worst = np.percentile(times, [50, 99, 100])
+            median, late, worst = np.percentile(times, [50, 99.9, 100])
             print(
-                f"\nA {kind} was acknowledged in {median:.1f} ms; p99 {late:.1f}, at worst {worst:.1f}",
+                f"\nA {kind} was acknowledged in {median:.1f} ms; p99.9 {late:.1f}, at worst {worst:.1f}; "
+                f"{np.sum(np.array(times) > 20)} of {len(times)} took over 20 ms",
                 end="",
             )
 

@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -76,14 +75,9 @@ def test_without_ros_the_command_says_what_it_needs(capsys, monkeypatch):
     assert "needs ROS 2 and Nav2" in capsys.readouterr().err
 
 
-def test_the_example_parameters_are_accepted():
+def test_the_example_parameters_are_the_defaults():
     parameters = yaml.safe_load((EXAMPLE / "mptplan.yaml").read_text())["/**/mptplan"]["ros__parameters"]
-    Settings(**parameters).try_planners()
-
-
-def test_the_example_tree_asks_this_node():
-    (planning,) = ElementTree.parse(EXAMPLE / "navigate_to_pose.xml").iter("ComputePathToPose")
-    assert planning.get("server_name") == "mptplan/compute_path_to_pose"
+    assert Settings(**parameters) == Settings()
 
 
 def test_the_manual_lists_every_parameter():

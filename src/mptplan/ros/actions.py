@@ -15,6 +15,7 @@ from mptplan.robot import CARS
 from mptplan.ros.costmap_cache import CostmapCache
 from mptplan.ros.error_codes import CODE_OF_STATUS, PlanningError, describe
 from mptplan.ros.reading import Message, Pose, goals_of
+from mptplan.ros.settings import Settings
 
 logger = logging.getLogger("mptplan")
 
@@ -39,9 +40,9 @@ class ActionWorker:
         self._cache = cache
         self._thread = ThreadPoolExecutor(1, "mptplan-worker")
         self._cancel = threading.Event()
-        # The last path, and the frame and goal that it was for.
+        # The last path, and the frame, goal and settings that it was for.
         self._previous: Result | None = None
-        self._previous_goal: tuple[str, Pose] | None = None
+        self._previous_task: tuple[str, Pose, Settings] | None = None
 
     def submit(self, request: Message, deliver: Callable[[Outcome], None]) -> threading.Event:
         """Start on a goal, and return the event that cancels it. Another thread calls `deliver` once."""
@@ -78,16 +79,15 @@ class ActionWorker:
         return outcome
 
     def _plan(self, request: Message, cancel: threading.Event) -> Outcome:
-        frames, settings = self._cache.frames, self._cache.settings
-        if request.planner_id not in ("", *settings.planner_ids):
+        if request.planner_id not in ("", *self._cache.settings.planner_ids):
             raise PlanningError(
                 "INVALID_PLANNER",
                 f"planner_id is {request.planner_id!r}; leave it empty, or add it to planner_ids",
             )
         if not (goals := goals_of(request)):
             raise PlanningError("NO_VIAPOINTS_GIVEN", "the list of goals is empty")
-        planner, costmap = self._cache.prepared(cancel)
-        frame, world = costmap.frame_id, costmap.world
+        planner, costmap, settings = self._cache.prepared(cancel)
+        frames, frame, world = self._cache.frames, costmap.frame_id, costmap.world
         *via, goal = (frames.read_pose("a goal", pose, frame) for pose in goals)
         if request.use_start:
             start = frames.read_pose("the start", request.start, frame)
@@ -99,7 +99,7 @@ class ActionWorker:
             goal,
             # A robot that can turn on the spot would stop at each via pose, only to face its heading.
             via=via if settings.motion in CARS else [pose[:2] for pose in via],
-            previous=self._previous if self._previous_goal == (frame, goal) else None,
+            previous=self._previous if self._previous_task == (frame, goal, settings) else None,
             cancel=cancel,
             **settings.plan_options(),
         )
@@ -107,6 +107,6 @@ class ActionWorker:
             return Outcome(
                 CODE_OF_STATUS[result.status], result.message, frame_id=frame, searched=(result, world)
             )
-        self._previous, self._previous_goal = result, (frame, goal)
+        self._previous, self._previous_task = result, (frame, goal, settings)
         poses = result.samples(settings.step or world.resolution)[:, :3]
         return Outcome(frame_id=frame, poses=poses, searched=(result, world))

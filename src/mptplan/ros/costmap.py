@@ -33,10 +33,14 @@ class Costmap:
 
     @classmethod
     def from_occupancy(cls, message: Message, lethal: int) -> Self:
-        """Read a nav_msgs/OccupancyGrid."""
+        """Read a nav_msgs/OccupancyGrid, without its origin's yaw.
+
+        AMCL ignores that yaw, so the robot's pose in TF is a pose on the map as it lies unturned.
+        """
         info = message.info
         cells = _cells(message.data, np.int8, info.height, info.width)
-        return replace(cls._from_cells(cells, message.header, info), lethal=lethal)
+        costmap = cls._from_cells(cells, message.header, info)
+        return replace(costmap, origin=(*costmap.origin[:2], 0.0), lethal=lethal)
 
     @classmethod
     def _from_cells(cls, cells: NDArray[np.uint8 | np.int8], header: Message, info: Message) -> Self:
@@ -63,6 +67,9 @@ class Costmap:
         cells = self.cells.copy()
         cells[window] = patch
         return replace(self, cells=cells, stamp=seconds(update.header.stamp))
+
+    def is_all_unknown(self) -> bool:
+        return bool(self.cells.size and self.cells.min() == UNKNOWN_COST)
 
     @cached_property
     def world(self) -> Map:

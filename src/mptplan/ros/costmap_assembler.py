@@ -26,7 +26,7 @@ class CostmapAssembler:
 
     def __init__(self, max_age: float) -> None:
         self.costmap: Costmap | None = None
-        self._max_age = max_age
+        self.max_age = max_age
         self._response: _Response | None = None
         # The updates of the last `max_age` seconds, and the time since which none has been missed.
         self._updates: list[Message] = []
@@ -36,7 +36,7 @@ class CostmapAssembler:
         """Take a published costmap. It has its own topic, so it may arrive after later updates."""
         held = self.costmap
         # If the one that we hold is dated ahead of the clock, a simulator has restarted.
-        if held is None or not costmap.stamp < held.full_stamp <= now + self._max_age:
+        if held is None or not costmap.stamp < held.full_stamp <= now + self.max_age:
             self.costmap, self._response = self._with_updates(costmap), None
 
     def add_response(self, costmap: Costmap, now: float) -> None:
@@ -53,7 +53,7 @@ class CostmapAssembler:
             self.costmap, self._response = self._with_updates(self._response.costmap), None
         elif self.costmap:
             self.costmap = self._patched(self.costmap, update)
-        oldest = min(stamp, self._response.costmap.stamp if self._response else stamp) - self._max_age
+        oldest = min(stamp, self._response.costmap.stamp if self._response else stamp) - self.max_age
         self._updates = [kept for kept in self._updates if _stamp(kept) >= oldest]
 
     def _with_updates(self, costmap: Costmap) -> Costmap:
@@ -67,7 +67,7 @@ class CostmapAssembler:
         return costmap.patched(update) if self._follows(costmap.stamp, _stamp(update)) else costmap
 
     def _follows(self, earlier: float, later: float) -> bool:
-        return earlier <= later <= earlier + self._max_age
+        return earlier <= later <= earlier + self.max_age
 
 
 def _stamp(update: Message) -> float:

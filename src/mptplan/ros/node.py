@@ -1,22 +1,20 @@
 """The rclpy node. Its one spinning thread only hands work on, so it acknowledges a goal at once."""
 
-import gc
 import logging
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from dataclasses import fields
 from functools import partial
 
 import rclpy
 from geometry_msgs.msg import PolygonStamped
 from nav2_msgs.action import ComputePathThroughPoses, ComputePathToPose
 from nav2_msgs.msg import Costmap, CostmapUpdate
-from nav2_msgs.srv import GetCostmap, IsPathValid
+from nav2_msgs.srv import ClearEntireCostmap, GetCostmap, IsPathValid
 from nav_msgs.msg import OccupancyGrid, Path
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -25,6 +23,7 @@ from rclpy.exceptions import NameValidationException
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.service import Service
 from rclpy.task import Future
 from std_msgs.msg import Header
 
@@ -33,6 +32,7 @@ from mptplan.ros.actions import ActionWorker, Outcome
 from mptplan.ros.costmap_cache import CostmapCache
 from mptplan.ros.error_codes import describe
 from mptplan.ros.frames import Frames
+from mptplan.ros.parameters import Parameters
 from mptplan.ros.reading import Message
 from mptplan.ros.settings import Settings
 from mptplan.ros.tf import Transforms
@@ -65,49 +65,37 @@ def serve(ros_arguments: Sequence[str]) -> None:
         stack.callback(rclpy.try_shutdown)
         node = rclpy.create_node("mptplan")
         stack.callback(node.destroy_node)
-        settings = _read_settings(node)
-        settings.try_planners()
-        # A full garbage collection would walk the compiler's objects for longer than Nav2 waits.
-        gc.freeze()
+        parameters = Parameters(node)
         sys.setswitchinterval(SWITCH_INTERVAL)
         try:
-            Server(node, settings, stack)
+            Server(node, parameters, stack)
         except NameValidationException as error:
             raise InputError(" ".join(str(error).split())) from error
         logger.info("Ready to plan, as %s", node.get_fully_qualified_name())
         rclpy.spin(node)
 
 
-def _read_settings(node: Node) -> Settings:
-    # Settings checks the types itself, and takes 1 for 1.0.
-    descriptor = partial(ParameterDescriptor, read_only=True, dynamic_typing=True)
-    return Settings(
-        **{
-            field.name: node.declare_parameter(field.name, field.default, descriptor()).value
-            for field in fields(Settings)
-        }
-    )
-
-
 class Server:
     """Wires a node's topics, actions and service to the planner. Closing `stack` ends its threads."""
 
-    def __init__(self, node: Node, settings: Settings, stack: ExitStack) -> None:
-        self._node = node
+    def __init__(self, node: Node, parameters: Parameters, stack: ExitStack) -> None:
+        self._node, settings = node, parameters.settings
         transforms = Transforms(node, settings.transform_timeout)
         frames = Frames(settings, transforms, lambda: node.get_clock().now().nanoseconds * 1e-9)
         self._cache = stack.enter_context(closing(CostmapCache(frames)))
-        self._checker = stack.enter_context(ThreadPoolExecutor(1, "mptplan-validity"))
         # For each open goal, the event that cancels it and its reply to come.
         self._goals: dict[bytes, tuple[threading.Event, Future]] = {}
         self._plans = node.create_publisher(Path, "~/plan", LATCHED_QOS)
         self._regions = node.create_publisher(OccupancyGrid, "~/region", LATCHED_QOS)
         self._follow(settings)
+        parameters.follow(self._cache.on_settings)
 
-        # A callback that awaits a reply must not hold up the others.
-        node.create_service(
-            IsPathValid, "~/is_path_valid", self._check, callback_group=ReentrantCallbackGroup()
-        )
+        node.create_service(ClearEntireCostmap, "~/discard_costmap", self._discard_costmap)
+        validity = node.create_service(IsPathValid, "~/is_path_valid", self._check)
+        self._serve_in_thread([validity], stack)
+        # rclpy's own services set the parameters, and a change may have to compile.
+        setters = SetParameters, SetParametersAtomically
+        self._serve_in_thread([service for service in node.services if service.srv_type in setters], stack)
         for name, action in ACTIONS.items():
             worker = stack.enter_context(closing(ActionWorker(self._cache)))
             ActionServer(
@@ -122,8 +110,7 @@ class Server:
 
     def _follow(self, settings: Settings) -> None:
         node, cache, subscribe = self._node, self._cache, self._node.create_subscription
-        if settings.fixed_robot() is None:
-            subscribe(PolygonStamped, settings.footprint_topic, cache.on_footprint, qos_profile_sensor_data)
+        subscribe(PolygonStamped, settings.footprint_topic, cache.on_footprint, qos_profile_sensor_data)
         if settings.map_topic:
             subscribe(OccupancyGrid, settings.map_topic, cache.on_map, LATCHED_QOS)
             return
@@ -146,7 +133,8 @@ class Server:
 
     def _cancel(self, goal: ServerGoalHandle) -> CancelResponse:
         cancel, _ = self._goals[bytes(goal.goal_id.uuid)]
-        cancel.set()
+        # This runs after the acknowledgement, which would otherwise compete with the worker for the GIL.
+        self._node.executor.create_task(cancel.set)
         return CancelResponse.ACCEPT
 
     def _deliver(self, action: Message, reply: Future, outcome: Outcome) -> None:
@@ -175,11 +163,32 @@ class Server:
             goal.abort()
         return message
 
-    async def _check(self, request: Message, response: Message) -> Message:
-        reply = Future()
-        checking = self._checker.submit(fill_response, self._cache, request, response)
-        checking.add_done_callback(lambda _: self._resolve(reply, response))
-        return await reply
+    def _check(self, request: Message, response: Message) -> Message:
+        fill_response(self._cache, request, response)
+        return response
+
+    def _discard_costmap(self, _: Message, response: Message) -> Message:
+        self._cache.on_cleared()
+        # Since Lyrical, the tree's node fails without this.
+        if hasattr(response, "success"):
+            response.success = True
+        return response
+
+    def _serve_in_thread(self, services: list[Service], stack: ExitStack) -> None:
+        """Move the callbacks of slow services to a thread of their own, which answers them in order."""
+        thread = stack.enter_context(ThreadPoolExecutor(1, "mptplan-service"))
+
+        async def answer(callback: Callable[..., Message], request: Message, response: Message) -> Message:
+            done, work = Future(), thread.submit(callback, request, response)
+            work.add_done_callback(lambda _: self._resolve(done, response))
+            await done
+            return work.result()
+
+        # In the node's default group, a callback that is waiting would hold up all others.
+        group = ReentrantCallbackGroup()
+        for service in services:
+            service.callback, service.callback_group = partial(answer, service.callback), group
+            group.add_entity(service)
 
     def _resolve(self, reply: Future, message: Message) -> None:
         reply.set_result(message)

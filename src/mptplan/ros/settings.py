@@ -9,6 +9,15 @@ from mptplan.maps.grid import LETHAL_OCCUPANCY, OCCUPIED
 
 POSITIVE = ("max_time", "max_age", "max_pose_age")
 SIGNED_PARAMETERS = ("reverse_penalty", "cusp_penalty", "clearance", "approach")
+# These set up the node's connections, so they cannot change while it runs.
+START_UP_PARAMETERS = (
+    "costmap_topic",
+    "costmap_service",
+    "map_topic",
+    "footprint_topic",
+    "robot_base_frame",
+    "transform_timeout",
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,7 @@ class Settings:
 
     max_age: float = 5.0
     max_pose_age: float = 1.0
-    costmap_timeout: float = 1.0
+    costmap_timeout: float = 3.0
     transform_timeout: float = 0.3
 
     motion: str = "differential"
@@ -41,7 +50,7 @@ class Settings:
     margin: float = 0.0
     clearance_weight: float = 3.0
     costmap_weight: float = 2.0
-    allow_unknown: bool = False
+    allow_unknown: bool = True
     unknown_weight: float = 0.0
 
     guide: str = "auto"

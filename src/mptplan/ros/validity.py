@@ -35,7 +35,7 @@ def _invalid_poses(cache: CostmapCache, request: Message) -> list[int]:
         raise InputError("layer_name and footprint are not supported; ask planner_server for those")
     if not (path := request.path).poses:
         raise InputError("it is empty")
-    planner, costmap = cache.prepared()
+    planner, costmap, _ = cache.prepared()
     given = [planar("a pose", stamped.pose.position, stamped.pose.orientation) for stamped in path.poses]
     poses = cache.frames.convert(given, path.header, costmap.frame_id)
 
