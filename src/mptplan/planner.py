@@ -143,7 +143,9 @@ class Planner:
         """Switch to another map, preparing only round what differs. Calls under way finish on theirs."""
         require_kind("world", world, Map, "from load_map or Map.from_array")
         with self._updating:
-            self._method = self._options.method_for(_prepared(world, lambda: update(self.scene, world)))
+            method = self._options.method_for(_prepared(world, lambda: update(self.scene, world)))
+            with_margin(method)  # Preparing this now keeps it out of the next call's time limit.
+            self._method = method
 
     def plan(
         self,

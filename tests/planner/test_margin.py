@@ -115,6 +115,14 @@ def test_a_vehicle_alongside_a_wall_swings_a_little_nearer_to_leave_it(motion):
 
 @every_motion
 @every_size
+@pytest.mark.parametrize("start", [(1, 7, 0), (3.5, 5.45, 0)], ids=["roomy", "docked"])
+def test_a_blocked_goal_moves_to_where_it_has_the_margin_if_its_tolerance_allows(motion, shape, start):
+    planner = planner_for(map_with(RACK), motion, shape)
+    assert room_along(planner, solve(planner, start, (6.8, 5.2, 0), tolerance=0.6))[1][-1] > MARGIN - DOUBT
+
+
+@every_motion
+@every_size
 def test_it_gives_way_at_a_stop(motion, shape):
     planner = planner_for(map_with(RACK), motion, shape)
     result = solve(planner, AWAY, (5, 2, 0), via=[(1.5, 4.5), DOCK, (8.5, 4.5)], corner_radius=0.5)

@@ -10,7 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mptplan.feasibility.free_poses import check_pose
+from mptplan.feasibility.free_poses import check_pose, stands_free
+from mptplan.feasibility.relaxed_goal import relax_goal
 from mptplan.feasibility.validation import validate_ends
 from mptplan.geometry.sampling import merge_segments, split_segments
 from mptplan.geometry.segments import DISTANCE, Path, Pose, end_of
@@ -19,7 +20,9 @@ from mptplan.pipeline.leg import Method, plan_leg
 from mptplan.pipeline.request import Request
 from mptplan.planners.problem import Problem
 from mptplan.planners.tally import Tally
+from mptplan.scene.nearby import ANY_COMPONENT
 from mptplan.scene.preparation import MAX_REACH, padded
+from mptplan.scene.query import Query
 from mptplan.scene.scene import Scene
 from mptplan.space.collision.shape import grown
 from mptplan.space.cost import Gears, first_gear
@@ -55,6 +58,11 @@ def plan_with_margin(
     scene = method.scene
     if isinstance(query := validate_ends(scene, start, goal, request.is_overdue), Status):
         return query
+    if not stands_free(scene, goal.pose) and (roomy := _roomy_goal(method, request, start, goal)):
+        leg = plan_with_margin(method, request, start, GoalRegion(roomy), gears)
+        if isinstance(leg, Problem) and leg.path is not None:
+            leg.goal = goal
+            return leg
     margin = scene.costs.margin / scene.world.resolution
     least, most = sorted(_room(scene.space, pose, margin) for pose in (query.start, query.goal))
     if least == margin:
@@ -69,6 +77,15 @@ def plan_with_margin(
         space = with_margin(method).scene.space
         leg.space = space._replace(cost_field=between_ends(space.cost_field, leg.query.start, leg.query.goal))
     return leg
+
+
+def _roomy_goal(method: Method, request: Request, start: Pose, goal: GoalRegion) -> Pose | None:
+    """Return a pose with the whole margin within a blocked goal's tolerances, if there is one."""
+    wider = with_margin(method).scene
+    if isinstance(query := validate_ends(wider, start, goal, request.is_overdue), Query):
+        return query.goal
+    near = relax_goal(wider, goal, ANY_COMPONENT, is_over=request.is_overdue)
+    return near[0] if near else None
 
 
 def _room(space: Space, pose: Pose, most: float) -> float:
