@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -42,7 +43,10 @@ def shard(tmp_path):
 def test_a_shard_reads_back_as_written(shard):
     path, maps = shard
     for read, written in zip(read_shard(path), maps, strict=True):
-        assert (read.robot, read.world.resolution) == (written.robot, written.world.resolution)
+        # The format holds numbers, so unset penalties come back as those of the objective "length".
+        reverse = 9 if written.robot.motion == "differential" else 0
+        assert read.robot == replace(written.robot, reverse_penalty=reverse, cusp_penalty=0)
+        assert read.world.resolution == written.world.resolution
         np.testing.assert_equal(
             (read.world.blocked, read.ends, read.paths), (written.world.blocked, written.ends, written.paths)
         )
@@ -86,7 +90,8 @@ def test_expert_paths_are_the_planners_own_for_discs_and_cars(tmp_path):
     assert {demos.robot.motion for demos in maps if demos.paths} == {"holonomic", "dubins", "reeds-shepp"}
     for demos in maps:
         for (start, goal), segments in zip(demos.ends, demos.paths, strict=True):
-            result = Planner(demos.world, demos.robot, guide="none").plan(start, goal[~np.isnan(goal)])
+            planner = Planner(demos.world, demos.robot, guide="none", objective="length")
+            result = planner.plan(start, goal[~np.isnan(goal)])
             np.testing.assert_allclose(segments[:, [0, 1, 3, 4]], result.segments[:, [0, 1, 3, 4]])
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mptplan._runtime.workers import parallel_map
 from mptplan.geometry.sampling import poses_along
-from mptplan.geometry.segments import DISTANCE
+from mptplan.geometry.segments import DISTANCE, along_heading
 from mptplan.guides.features import round_up
 from mptplan.guides.picture import Picture
 from mptplan.learning.dataset import Demonstrations, read_shard
@@ -54,7 +54,7 @@ def _spaced(segments: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray
     length = np.abs(segments[:, DISTANCE]).sum()
     if not length:
         return ends[:1].repeat(POSES, 0)
-    x, y, yaw = poses_along(segments, length / POSES, np.inf).T
+    x, y, yaw = poses_along(along_heading(segments), length / POSES, np.inf).T
     x, y, yaw = np.append(x, ends[1, 0]), np.append(y, ends[1, 1]), np.unwrap(np.append(yaw, yaw[-1]))
     driven = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
     stops = np.linspace(0, driven[-1], POSES)
