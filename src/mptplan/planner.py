@@ -1,9 +1,10 @@
 """The planner that users hold: it checks their arguments, and turns a tour in cells into a result."""
 
+import itertools
 import math
 import threading
 from collections.abc import Callable, Iterable, Sized
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from os import PathLike
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -21,6 +22,7 @@ from mptplan.guides.proposal import Guide
 from mptplan.maps import Map
 from mptplan.pipeline.algorithms import (
     ALGORITHM_NAMES,
+    graph_search_for,
     guide_for,
     make_algorithm,
     require_suited,
@@ -29,12 +31,17 @@ from mptplan.pipeline.algorithms import (
 from mptplan.pipeline.approach import NO_APPROACH, Approach, read_approach
 from mptplan.pipeline.leg import Method
 from mptplan.pipeline.margin import with_margin
-from mptplan.pipeline.request import Coordinates, Request, read_pose
+from mptplan.pipeline.plain import PLAIN_SHARES, is_plain, plan_plain, plan_plain_batch
+from mptplan.pipeline.request import Coordinates, Request, cells_of, pose_in, read_pose, read_poses
 from mptplan.pipeline.reuse import EarlierPath
-from mptplan.pipeline.tour import Tour, plan_tour
+from mptplan.pipeline.sharing import BatchCancel, in_shares
+from mptplan.pipeline.table import row_search_for
+from mptplan.pipeline.tour import plan_tour
 from mptplan.pipeline.transfer import PackedScene, pack, unpack
 from mptplan.pipeline.warmup import warm_up
 from mptplan.planners.tally import UNLIMITED, Tally
+from mptplan.planners.visibility.index import index_of
+from mptplan.planners.visibility.planner import prefers_shortest
 from mptplan.result import Result
 from mptplan.robot import Robot
 from mptplan.scene.preparation import DEFAULT_COSTS, arc_radius_in_cells, prepare, update
@@ -51,6 +58,10 @@ Item = TypeVar("Item")
 
 # Preparing more cells than this could keep Ctrl-C waiting.
 LARGE_MAP = 5_000_000
+# The default ceiling on a query's seconds.
+MAX_TIME = 5.0
+# The most costs in a table, which then takes 800 MB.
+MAX_TABLE = 100_000_000
 
 
 class _Options(NamedTuple):
@@ -65,7 +76,21 @@ class _Options(NamedTuple):
     def method_for(self, scene: Scene) -> Method:
         guide = guide_for(self.algorithm, self.guide, scene, self.model)
         search = make_algorithm(self.algorithm, scene, self.model)
-        return Method(scene, guide, search, self.tighten, self.explore, self.use_headings, self.method_for)
+        is_exact = self.algorithm == "auto" and graph_search_for(scene.robot) == "thetastar"
+        is_exact &= (
+            prefers_shortest(scene.space) and guide is None and not (self.keep_tree or scene.costs.margin)
+        )
+        index = index_of(scene) if is_exact else None
+        return Method(
+            scene,
+            guide,
+            search,
+            self.tighten,
+            self.explore,
+            self.use_headings,
+            self.method_for,
+            visibility=index,
+        )
 
 
 class Planner:
@@ -151,7 +176,7 @@ class Planner:
         self,
         start: Coordinates,
         goal: Coordinates,
-        max_time: float = 5.0,
+        max_time: float = MAX_TIME,
         *,
         target_length: float | None = None,
         seed: int = 0,
@@ -218,10 +243,22 @@ class Planner:
         )
         require_tolerances(self.algorithm, *tolerances, goal_has_yaw=max(map(len, stops)) == 3)
         regions = [GoalRegion(world.to_grid(stop), *tolerances) for stop in stops]
-        tour = plan_tour(method, request, world.to_grid(start), regions)
-        result = _result(method, request, tour, start, stops[-1])
-        result.timings["total"] = perf_counter() - began
-        return result
+        if method.visibility and is_plain(
+            method.scene,
+            target_length,
+            stops[1:],
+            previous,
+            corner_radius,
+            leave or arrive,
+            max_vertices,
+            *tolerances,
+        ):
+            ends, cells = (start, stops[0]), (world.to_grid(start), regions[0].pose)
+            if result := plan_plain(
+                method.scene, method.visibility, request, began, ends, *cells, partial(_plan_fully, method)
+            ):
+                return result
+        return _planned(method, request, began, start, stops[-1], regions)
 
     def plan_many(
         self,
@@ -232,22 +269,82 @@ class Planner:
         **options: Any,
     ) -> list[Result]:
         """Plan each (start, goal) pair as `plan(start, goal, **options)` would, on all cores by default."""
-        from tqdm import tqdm
-
-        threads = available_cores() if threads is None else require_count("threads", threads, least=1)
+        threads, method = _checked_threads(threads), self._method
         pairs = _listed("queries", queries, "(start, goal) pairs")
         for pair in pairs:
-            if not isinstance(pair, Sized) or len(pair) != 2:
+            if not (isinstance(pair, (tuple, list, Sized)) and len(pair) == 2):
                 raise InputError(f"a query is {pair!r}; give (start, goal) pairs")
+        starts = read_poses("start", [start for start, _ in pairs], self.robot.has_heading)
+        goals = read_poses("goal", [goal for _, goal in pairs])
         options["via"] = _listed("via", options.get("via", ()), "poses")
-        options["cancel"] = stop = _BatchCancel(options.get("cancel"))
-        with ThreadPoolExecutor(threads) as pool:
-            try:
-                results = pool.map(lambda pair: self.plan(*pair, **options), pairs)
-                return list(tqdm(results, total=len(pairs), unit="query", disable=not progress))
-            finally:
-                stop.set()
-                pool.shutdown(cancel_futures=True)
+        options["cancel"] = cancel = BatchCancel(_checked_cancel(options.get("cancel")))
+        index = method.visibility if pairs and is_plain(method.scene, **options) else None
+        if index:
+            # This checks the options.
+            self.plan(pose_in(starts[0]), pose_in(starts[0]), **options)
+
+        def plan_share(share: slice) -> list[Result]:
+            results: list[Result | None] = [None] * (share.stop - share.start)
+            if index:
+                results = plan_plain_batch(
+                    method.scene,
+                    index,
+                    starts[share],
+                    goals[share],
+                    len(pairs) - share.stop,
+                    cancel,
+                    options.get("max_time", MAX_TIME),
+                    options.get("tolerance", 0.0),
+                    partial(_plan_fully, method),
+                )
+            return [
+                result or self.plan(pose_in(starts[number]), pose_in(goals[number]), **options)
+                for number, result in enumerate(results, share.start)
+            ]
+
+        sizes = PLAIN_SHARES if index else (1, 1)
+        parts = in_shares(plan_share, len(pairs), sizes, threads, cancel, "query" if progress else None)
+        return list(itertools.chain.from_iterable(parts))
+
+    def cost_table(
+        self,
+        starts: Iterable[Coordinates],
+        goals: Iterable[Coordinates] | None = None,
+        threads: int | None = None,
+        *,
+        progress: bool = False,
+    ) -> NDArray[np.float64]:
+        """Return the cost of a path from each start to each goal, or infinity where none was found.
+
+        The array is indexed [start, goal]. The goals are the starts unless they are given.
+        """
+        threads, method, cancel = _checked_threads(threads), self._method, BatchCancel()
+        sources = read_poses("a start", _listed("starts", starts, "poses"), self.robot.has_heading)
+        targets = sources if goals is None else read_poses("a goal", _listed("goals", goals, "poses"))
+        if len(sources) * len(targets) > MAX_TABLE:
+            raise InputError(
+                f"the table would have {len(sources):,} x {len(targets):,} costs, and the limit is "
+                f"{MAX_TABLE:,}; give fewer starts or goals at a time"
+            )
+        padded, world = with_margin(method), method.scene.world
+        search, most_rows = row_search_for(padded, self.algorithm)
+        table, goal_cells = np.empty((len(sources), len(targets))), cells_of(world, targets)
+
+        def fill(rows: slice) -> None:
+            costs = table[rows]
+            costs[:] = (
+                search(padded.scene, cells_of(world, sources[rows]), goal_cells, cancel) * world.resolution
+            )
+            for row, col in np.argwhere(np.isnan(costs)).tolist():
+                if not cancel.is_set():
+                    ends = pose_in(sources[rows.start + row]), pose_in(targets[col])
+                    costs[row, col] = _plan_fully(method, *ends, cancel).cost
+
+        sizes = min(most_rows, 8), most_rows
+        in_shares(
+            fill, len(sources) if table.size else 0, sizes, threads, cancel, "start" if progress else None
+        )
+        return table
 
     def is_valid(self, result: Result) -> bool:
         """Whether a result has a path, and all of it is free on the present map."""
@@ -291,10 +388,26 @@ class Planner:
         return path
 
 
-def _result(
-    method: Method, request: Request, tour: Tour, start: tuple[float, ...], goal: tuple[float, ...]
+def _plan_fully(
+    method: Method, start: tuple[float, ...], goal: tuple[float, ...], cancel: threading.Event | None = None
+) -> Result:
+    """Plan by the whole pipeline, with the default options."""
+    began, region = perf_counter(), GoalRegion(method.scene.world.to_grid(goal))
+    return _planned(
+        method, Request(began + MAX_TIME, cancel, Tally(), new_rng(0)), began, start, goal, [region]
+    )
+
+
+def _planned(
+    method: Method,
+    request: Request,
+    began: float,
+    start: tuple[float, ...],
+    goal: tuple[float, ...],
+    stops: list[GoalRegion],
 ) -> Result:
     world, guide, tree = method.scene.world, "none", None
+    tour = plan_tour(method, request, world.to_grid(start), stops)
     if any(leg.region for leg in tour.legs):
         guide = getattr(method.guide, "name", type(method.guide).__name__)
     if request.tally.trees:
@@ -310,7 +423,7 @@ def _result(
         tour.escaped * world.resolution,
         request.tally.vertices,
         guide,
-        {"guide": request.guide_seconds, "search": request.search_seconds},
+        {"guide": request.guide_seconds, "search": request.search_seconds, "total": perf_counter() - began},
         tree,
         method.scene.robot,
         world.frame,
@@ -331,15 +444,8 @@ def _listed(name: str, items: Iterable[Item], form: str) -> list[Item]:
     return list(items)
 
 
-class _BatchCancel(threading.Event):
-    """Set by the caller's event too. Setting it ends a batch's running plans after Ctrl-C or an error."""
-
-    def __init__(self, callers: threading.Event | None) -> None:
-        super().__init__()
-        self._callers = _checked_cancel(callers)
-
-    def is_set(self) -> bool:
-        return super().is_set() or (self._callers is not None and self._callers.is_set())
+def _checked_threads(threads: int | None) -> int:
+    return available_cores() if threads is None else require_count("threads", threads, least=1)
 
 
 def _checked_cancel(cancel: threading.Event | None) -> threading.Event | None:

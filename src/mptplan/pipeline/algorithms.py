@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,10 @@ from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.sampling.bit_star import bit_star
 from mptplan.planners.sampling.rrt_star import informed_rrt_star, rrt_star
 from mptplan.planners.sampling.sst import sst
+from mptplan.planners.tally import UNLIMITED
 from mptplan.planners.theta_star.planner import theta_star
+from mptplan.planners.visibility.index import index_of
+from mptplan.planners.visibility.planner import prefers_shortest, shortest_path
 from mptplan.robot import CARS, Robot
 from mptplan.scene.scene import Scene
 
@@ -31,9 +35,31 @@ def graph_search_for(robot: Robot) -> str:
 
 def _auto(problem: Problem) -> Steps:
     """Search a graph, then sample if that found nothing or missed the target length."""
-    yield from ALGORITHMS[graph_search_for(problem.query.scene.robot)](problem)
-    if not problem.satisfied:
+    has_headings = graph_search_for(problem.query.scene.robot) == "hybrid-astar"
+    yield from hybrid_astar(problem) if has_headings else _search_for_disc(problem)
+    if not (problem.satisfied or problem.proof):
         yield from informed_rrt_star(problem)
+
+
+def _search_for_disc(problem: Problem) -> Steps:
+    """Find the shortest path where that is wanted. Elsewhere, Theta* falls back on the exact search."""
+    is_wanted = prefers_shortest(problem.space)
+    theta_is_first = problem.region is not None or not is_wanted
+    if theta_is_first:
+        yield from theta_star(problem)
+        is_misled = is_wanted and (problem.may_be_misled or not problem.satisfied)
+        if not (problem.explore or problem.region is None) or not (problem.path is None or is_misled):
+            return
+    if index := index_of(problem.query.scene):
+        with closing(shortest_path(problem, index)) as search:
+            # If the search is not over at once, Theta* gets a path in hand for when the clock ends it. That
+            # depends on what the index holds, so it is left out where the caller wants a repeatable ceiling.
+            if next(search, True) is None and not theta_is_first and problem.tally.ceiling == UNLIMITED:
+                theta_is_first = True
+                yield from theta_star(problem)
+            yield from search
+    if not (theta_is_first or problem.path is not None or problem.proof):
+        yield from theta_star(problem)
 
 
 ALGORITHMS: dict[str, Algorithm] = {
@@ -49,6 +75,15 @@ ALGORITHMS: dict[str, Algorithm] = {
 LEARNED = {"mpnet": "mptplan.baselines.mpnet:MPNet", "next": "mptplan.baselines.next:Next"}
 GRAPH_SEARCHES = ("auto", "thetastar", "hybrid-astar")
 ALGORITHM_NAMES = (*ALGORITHMS, *LEARNED)
+
+
+def is_complete(search: Algorithm, problem: Problem) -> bool:
+    """Whether a search finds a path or proves that there is none, and so needs no other proof."""
+    scene = problem.query.scene
+    is_free = problem.explore and not problem.goal.tolerance
+    return (
+        search is _auto and is_free and graph_search_for(scene.robot) == "thetastar" and bool(index_of(scene))
+    )
 
 
 def make_algorithm(name: str, scene: Scene, model: ModelSource | None = None) -> Algorithm:

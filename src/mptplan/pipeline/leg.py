@@ -13,9 +13,10 @@ from mptplan.feasibility.proofs import may_be_boxed_in, prove_by_forward_set, re
 from mptplan.feasibility.validation import validate_ends
 from mptplan.geometry.segments import COLUMNS, Path, Pose
 from mptplan.guides.proposal import Guide, region_of
-from mptplan.pipeline.algorithms import ALGORITHMS, Algorithm
+from mptplan.pipeline.algorithms import ALGORITHMS, Algorithm, is_complete
 from mptplan.pipeline.request import Request
 from mptplan.planners.problem import Problem, Steps
+from mptplan.planners.visibility.index import VisibilityIndex
 from mptplan.scene.scene import Scene
 from mptplan.space.cost import NO_GEARS, Gears
 from mptplan.space.cost_field import UNIFORM_COST, between_ends
@@ -46,6 +47,8 @@ class Method(NamedTuple):
     remake: Callable[[Scene], "Method"]
     # Whether a search that finds no path is worth a long proof that there is none.
     proves: bool = True
+    # The exact search's index, if plain queries need nothing else.
+    visibility: VisibilityIndex | None = None
 
 
 def plan_leg(
@@ -115,7 +118,7 @@ def _search(method: Method, request: Request, problem: Problem, direct: Path | N
         kept = replace(problem)
         _run(request, kept, kept.offer(rejoined))
     search = method.search(problem)
-    if method.proves and may_be_boxed_in(problem.query):
+    if method.proves and may_be_boxed_in(problem.query) and not is_complete(method.search, problem):
         search = _with_proofs(problem, search, MOST_PROOF_TURNS if method.search is ALGORITHMS["auto"] else 1)
     _run(request, problem, search)
     if direct is not None:

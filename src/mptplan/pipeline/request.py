@@ -3,13 +3,16 @@
 import math
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mptplan._runtime.rng import Rng
 from mptplan.errors import InputError
+from mptplan.maps import Map
 from mptplan.pipeline.reuse import EarlierPath
 from mptplan.planners.tally import Tally
 
@@ -60,3 +63,35 @@ def read_pose(name: str, pose: Coordinates, needs_yaw: bool = False) -> tuple[fl
     if len(values) == 3 and abs(yaw := values[2]) > LARGEST_YAW:
         return *values[:2], math.atan2(math.sin(yaw), math.cos(yaw))
     return values
+
+
+def read_poses(name: str, poses: list[Coordinates], needs_yaw: bool = False) -> NDArray[np.float64]:
+    """Return rows of x, y and yaw, which is NaN where a pose has none. Poses of one form are read at once."""
+    rows = np.full((len(poses), 3), np.nan)
+    with suppress(TypeError, ValueError, OverflowError):
+        given = np.array(poses)
+        is_regular = given.dtype.kind in "iuf" and given.ndim == 2 and 2 + needs_yaw <= given.shape[1] <= 3
+        if is_regular and np.isfinite(given).all() and (np.abs(given[:, 2:]) <= LARGEST_YAW).all():
+            rows[:, : given.shape[1]] = given
+            return rows
+    for row, pose in zip(rows, poses, strict=True):
+        values = read_pose(name, pose, needs_yaw)
+        row[: len(values)] = values
+    return rows
+
+
+def pose_in(row: NDArray[np.float64]) -> tuple[float, ...]:
+    """Return a row of `read_poses` as `read_pose` would."""
+    x, y, yaw = row.tolist()
+    return (x, y) if math.isnan(yaw) else (x, y, yaw)
+
+
+def cells_of(world: Map, poses: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Convert rows of poses to the grid's frame, to the last bit as `Map.to_grid` converts each."""
+    cells, yaw = poses - world.origin, world.origin[2]
+    with np.errstate(over="ignore", invalid="ignore"):
+        if yaw:
+            (x, y, _), cos, sin = cells.T, math.cos(yaw), math.sin(yaw)
+            cells[:, 0], cells[:, 1] = cos * x + sin * y, cos * y - sin * x
+        cells[:, :2] /= world.resolution
+    return cells

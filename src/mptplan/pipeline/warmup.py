@@ -21,12 +21,14 @@ from mptplan.guides.geodesic import GeodesicGuide
 from mptplan.guides.proposal import Guide, region_of
 from mptplan.maps import Map
 from mptplan.maps.zones import read_zones, zone_costs
-from mptplan.pipeline.algorithms import LEARNED, make_algorithm
+from mptplan.pipeline.algorithms import LEARNED, graph_search_for, make_algorithm
 from mptplan.pipeline.approach import straight
 from mptplan.pipeline.reuse import nearest_place
 from mptplan.planners.hybrid_astar.bins import enlarged
 from mptplan.planners.problem import Problem
 from mptplan.planners.sampling.tree import keep_branches, new_tree
+from mptplan.planners.visibility.index import index_of
+from mptplan.planners.visibility.landmarks import place_landmarks
 from mptplan.postprocess.endings import end_within_tolerance
 from mptplan.postprocess.stops import pass_through_stop
 from mptplan.robot import CARS, Robot
@@ -35,6 +37,7 @@ from mptplan.scene.preparation import prepare
 from mptplan.scene.query import Query
 from mptplan.scene.scene import Scene
 from mptplan.scene.tiles import piece_at
+from mptplan.space.collision.shape import is_point
 from mptplan.space.collision.sweep import pose_is_free
 from mptplan.space.cost import NO_GEARS
 from mptplan.space.cost_field import between_ends
@@ -42,14 +45,14 @@ from mptplan.space.goal_region import GoalRegion
 from mptplan.space.state_space import join_directly, path_is_free, path_is_inside, path_through
 
 WARM_UP_PAUSES = 40
-# On the toy map, auto never falls back on sampling, and a learned planner may find no path to tighten.
-COMPANIONS = {"auto": ("informed-rrtstar",)} | dict.fromkeys(LEARNED, ("thetastar",))
 
 
 def warm_up(scene: Scene, algorithm: str, guide: Guide | None) -> None:
     if numba.config.DISABLE_JIT:
         return
     _warm_planner(scene.robot.motion, scene.robot.footprint is not None, algorithm, guide is not None)
+    if algorithm == "auto" and is_point(scene.shape):
+        _warm_landmarks()
     if getattr(guide, "name", None) == "mpt":
         _warm_transformer()
     if scene.zones:
@@ -74,7 +77,11 @@ def _warm_planner(motion: str, has_footprint: bool, algorithm: str, guided: bool
     if guided:
         problem.region = region_of(GeodesicGuide().propose(query), query)
         path_is_inside(problem.region.constraint, np.empty((0, COLUMNS)))
-    for name in (*COMPANIONS.get(algorithm, ()), algorithm):
+    # On the toy map, auto needs none of its fallbacks, and a learned planner may find no path to tighten.
+    companions = {"auto": (graph_search_for(scene.robot), "informed-rrtstar")} | dict.fromkeys(
+        LEARNED, ("thetastar",)
+    )
+    for name in (*companions.get(algorithm, ()), algorithm):
         with closing(make_algorithm(name, scene)(dataclasses.replace(problem))) as search:
             deque(islice(search, WARM_UP_PAUSES), maxlen=0)
     if (standstill := path_through(problem.space, np.array([query.start, query.start]))) is not None:
@@ -96,6 +103,13 @@ def _warm_planner(motion: str, has_footprint: bool, algorithm: str, guided: bool
     nearest_place(np.zeros((1, 3)), 0, 1, 1, goal.pose)
     keep_branches(new_tree(1), 0.0, np.empty(0, np.bool_), np.empty(0, np.int64))
     next(enlarged(np.zeros((1, 2), np.int64), np.zeros((2, 2), np.int64)), None)
+
+
+@functools.cache
+def _warm_landmarks() -> None:
+    index = index_of(prepare(_toy_map(), Robot(radius=0.0)))
+    assert index is not None
+    next(place_landmarks(index.graph, 0.5, 0.5))
 
 
 @functools.cache

@@ -1,7 +1,8 @@
 """A map prepared for one robot: an immutable snapshot that threads share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +45,8 @@ class Scene:
     roadmap: Roadmap
     # Where it can possibly go. No path joins two of these components.
     possible: Components
+    # What planners have learned of these obstacles and this shape, each under the class that holds it.
+    caches: dict[type, Any] = field(default_factory=dict)
 
     @property
     def shape(self) -> Shape:

@@ -1,13 +1,9 @@
-"""The Theta* planner: which routes to search, and how a route becomes a path."""
+"""The Theta* planner: which routes to search."""
 
-import numpy as np
-
-from mptplan.geometry.segments import YAW
+from mptplan.planners.polylines import offer_polyline
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.search_mask import EVERYWHERE, SearchMask
 from mptplan.planners.theta_star.hierarchy import Route, RouteSearch, find_route, refine_route
-from mptplan.space.motion import HOLONOMIC, STRAIGHT_LINES
-from mptplan.space.state_space import path_through
 
 # This search is so cheap that it looks wherever the guide gives this probability or more.
 THETA_THRESHOLD = 0.1
@@ -47,24 +43,5 @@ def _find(problem: Problem, mask: SearchMask, fineness: int) -> RouteSearch:
 
 
 def _offer(problem: Problem, route: Route) -> Steps:
-    if not len(route.points):
-        return
-    space, query = problem.space, problem.query
-    poses = np.empty((len(route.points) + 2, 3))
-    poses[0], poses[1:-1, :2], poses[-1] = query.start, route.points, query.goal
-    holonomic = space if space.motion.kind == HOLONOMIC else space._replace(motion=STRAIGHT_LINES)
-    if (lines := path_through(holonomic, poses)) is None:
-        return
-    if holonomic is space:
-        yield from problem.offer(lines)
-        return
-    # A differential disc's lines are tightened first, and only then joined by turns.
-    for tighter, _, _ in problem.versions(holonomic, lines):
-        lines = tighter
-        yield
-    poses = np.vstack([query.start, lines[1:, : YAW + 1], query.goal])
-    if (turns := path_through(space, poses)) is not None:
-        if space.motion.arc_radius:
-            yield from problem.offer(turns)
-        else:
-            problem.consider(turns)
+    if len(route.points):
+        yield from offer_polyline(problem, route.points)
