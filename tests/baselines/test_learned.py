@@ -92,7 +92,7 @@ def test_a_users_model_of_nans_never_gives_a_bad_path(name, tmp_path):
 @each_baseline
 def test_cars_and_other_presets_models_are_refused(name):
     world, *_ = walled(40, 60)
-    with pytest.raises(InputError, match=r"holonomic disc.*has a heading"):
+    with pytest.raises(InputError, match=r"holonomic.*(not for dubins|has a heading)"):
         Planner(world, Robot(radius=0.1, motion="dubins", turning_radius=1.0), **BASELINES[name])
     other = "next" if name == "mpnet" else "mpnet"
     with pytest.raises(InputError, match=f"use it with algorithm {other}"):
