@@ -34,7 +34,12 @@ from mptplan.space.collision.capsule import BitGrid, low_bits
 
 # The chords that are kept for reuse fill at most this many slots and bytes.
 CHORD_SLOTS, CHORD_BYTES = 4096, 2_000_000
+# A key has room for this many halvings of a box that is 2^-17 cells wide or more.
 MOST_HALVINGS = 6
+# Where the tests of a piece of a box lie, as shares of its range of y and of heading. Test 0 is of the whole
+# piece. The others look for a free pose: in a halved piece at its middle, and in a whole box at its four
+# extremes, where a single obstacle leaves the most room.
+BOX_TESTS = np.array([(0, 0), (0.5, 0.5), (0, 0), (1, 1), (1, 0), (0, 1)])
 # A de Bruijn sequence: multiplying it by a word of one bit leaves a different number in the top six bits.
 DE_BRUIJN = 0x03F79D71B4CB0A89
 BIT_INDICES = np.argsort([(DE_BRUIJN << bit) >> 58 & 63 for bit in range(64)])
@@ -110,7 +115,10 @@ def may_be_free(
     boxes: int,
     halvings: int,
 ) -> int:
-    """Return those of a word's boxes that cannot be ruled out. Its place is its sector, row and first col."""
+    """Return those of a word's boxes that cannot be ruled out. Its place is its sector, row and first col.
+
+    Boxes that are to be halved have already passed the test without halving.
+    """
     stack, left, free = chords.stack, grid.x + place[2] * grid.side, 0
     turns = cover.swing_radius > 0.0
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, place[1], place[0] * turns, boxes
@@ -118,20 +126,12 @@ def may_be_free(
     while size:
         size -= 1
         depth, row, sector, boxes = stack[size, 0], stack[size, 1], stack[size, 2], stack[size, 3] & ~free
-        share = 1.0 / (1 << depth)
-        # Test 0 is of the whole piece. The others look for a free pose: in a whole box at its four extremes,
-        # where one obstacle leaves the most room, and in a smaller piece at its middle.
-        for test in range(1 if depth == halvings else 2 if depth else 5):
+        share, is_last = 1.0 / (1 << depth), depth == halvings
+        for test in range(0 if is_last or depth else 2, 1 if is_last else 2 if depth else len(BOX_TESTS)):
             if not boxes:
                 break
-            up, round_ = (
-                (0.0, 0.0)
-                if not test
-                else (0.5, 0.5)
-                if depth
-                else (0.0 + (test & 1), 0.0 + (test in (1, 4)))
-            )
-            y, heading = (row + up) * share * grid.side, (sector + round_ * turns) * share
+            y = (row + BOX_TESTS[test, 0]) * share * grid.side
+            heading = (sector + BOX_TESTS[test, 1] * turns) * share
             base = math.floor(y)
             key = (int(heading * 128) << 24 | int((y - base) * (1 << 24))) << 3 | (7 if test else depth)
             slot = hashed(key, len(chords.keys))
@@ -139,10 +139,8 @@ def may_be_free(
                 chords.keys[slot, 0] = key
                 _measure_chords(cover, grid, chords, slot, y - base, heading, 0.0 if test else share)
             uncovered = _uncovered(cells, chords, slot, base, left, grid.side, boxes)
-            if test or depth == halvings:
-                free, boxes = free | uncovered, boxes & ~uncovered if test else 0
-            else:
-                boxes = uncovered
+            free |= uncovered if test or is_last else 0
+            boxes = (boxes if test else uncovered) & ~free
         for child in range((4 if turns else 2) if boxes else 0):
             stack[size, 0], stack[size, 1] = depth + 1, 2 * row + (child & 1)
             stack[size, 2], stack[size, 3] = 2 * sector + (child >> 1), boxes

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from mptplan._runtime.jit import kernel
 from mptplan.feasibility.convex_cover import convex_cover
 from mptplan.feasibility.floodings import driving_flooding, sliding_flooding
+from mptplan.feasibility.free_boxes import MOST_HALVINGS
 from mptplan.feasibility.proof import Proof, write_proof
 from mptplan.feasibility.reachability import ESCAPED, EXHAUSTED, OUT_OF_TILES, Flood, Flooding
 from mptplan.geometry.segments import ALONG_HEADING, Pose, advance
@@ -32,8 +33,10 @@ PROOF_BYTES = 72_000_000
 DRIVING_LEVELS = ((16, 32, 2), (32, 48, 2), (64, 96, 3), (128, 192, 4), (256, 384, 6), (512, 768, 8))
 # The first of those for an end from which the car cannot drive far. Coarser ones would seldom hold it.
 FIRST_TRAP_LEVEL = 2
+# Each finer one of them gets this share of the turns of the one before, and waits for this much more work.
+FINER_SHARE, FINER_DELAY = 0.75, 1e6
 # Ever finer floods that allow any motion. Each has twice the sectors and half the side of the one before.
-SLIDING_LEVELS, FIRST_SECTORS, FOOTPRINT_HALVINGS, DISC_HALVINGS = 5, 32, 3, 6
+SLIDING_LEVELS, FIRST_SECTORS = 5, 16
 # No box is smaller than this many cells, and no flood starts from a disc of more boxes' radius than this.
 LEAST_BOX, WIDEST_SOURCE = 2.0**-12, 512
 # A car that can drive this many half radii from an end is not in a small trap, or not in a very small one.
@@ -133,14 +136,10 @@ def _sliding_levels(query: Query, ends: dict[float, GoalRegion]) -> list[dict[fl
     """At the first level a box is about as wide as the robot's ends move within a sector."""
     scene = query.scene
     swing = convex_cover(scene.robot, scene.world.resolution, True).swing_radius
-    side = max(min(swing * math.tau / FIRST_SECTORS or math.inf, scene.shape.inradius / 2), 0.25)
+    side = max(min(swing * math.tau / FIRST_SECTORS or math.inf, scene.shape.inradius), 0.25)
     levels = []
     for level in range(SLIDING_LEVELS):
-        fineness = (
-            (_power_of_two(side) / 2**level, FIRST_SECTORS << level, FOOTPRINT_HALVINGS)
-            if swing
-            else (_power_of_two(side) / 2**level, 1, DISC_HALVINGS)
-        )
+        fineness = _power_of_two(side) / 2**level, FIRST_SECTORS << level if swing else 1, MOST_HALVINGS
         floodings: dict[float, Callable[[], Flooding]] = {
             sign: functools.partial(sliding_flooding, scene, end, ends[-sign], *fineness)
             for sign, end in ends.items()
@@ -169,7 +168,7 @@ def _driving_levels(
 def _trap_attempts(query: Query, ends: dict[float, GoalRegion], sign: float) -> list[_Attempt]:
     """Run the levels side by side, since a flood that leaks out of a trap is slow to reach the other end."""
     levels = _driving_levels(query, ends, sign, FIRST_TRAP_LEVEL)
-    return [_Attempt([level], work=index * 1e6) for index, level in enumerate(levels)]
+    return [_Attempt([level], FINER_SHARE**index, index * FINER_DELAY) for index, level in enumerate(levels)]
 
 
 def _power_of_two(length: float) -> float:
