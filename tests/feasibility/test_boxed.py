@@ -1,9 +1,10 @@
 import math
+import pickle
 from itertools import islice
 
 import numpy as np
 import pytest
-from feasibility.carving import BOX, HOOK, carve, random_drive
+from feasibility.carving import BOX, FORKLIFT, HOOK, carve, random_drive
 
 from mptplan import Map, Planner, Proposal, Query, Robot
 from mptplan.bench.checker import path_faults
@@ -89,6 +90,64 @@ def test_a_footprint_that_cannot_take_a_corner(motion):
     assert_boxed_in(planner.plan((7, 7, 0), (1.5, 0.35), 60), "goal")
 
 
+def two_halls(side, width):
+    """Two square halls, joined by a corridor with two right-angled bends at x = side + 2."""
+    cells, wide = side * 20, round(width * 20)
+    blocked = np.zeros((cells, 2 * cells + 80), bool)
+    between, left = blocked[cells // 2 :, cells : cells + 80], 40 - wide // 2
+    blocked[:, cells : cells + 80] = True
+    between[:wide, : left + wide] = between[:40, left : left + wide] = between[40 - wide : 40, left:] = False
+    return Map.from_array(blocked, 0.05)
+
+
+def test_a_car_in_a_large_hall_whose_only_exit_bends_too_sharply():
+    car = Robot(radius=0.3, motion="dubins", turning_radius=1.2)
+    proof = proof_for(prepare(two_halls(30, 0.7), car), (15, 15, 1), (50, 15, 0), pauses=2000)
+    assert math.dist(proof.place, (32, 16)) < 1.5
+    assert proof.area.squares.sum() * proof.area.frame.resolution**2 == pytest.approx(900, rel=0.1)
+
+
+def test_a_forklift_too_long_for_a_corner_is_told_where():
+    forklift = Robot(footprint=FORKLIFT, motion="reeds-shepp", turning_radius=1.2)
+    world = Map.from_array(two_halls(8, 1.1).blocked, 0.05, origin=(100, -50, math.pi / 2))
+    result = Planner(world, forklift).plan((96, -46, 0), (96, -34, 0), 60, via=[(97, -47, 0)])
+    proof = pickle.loads(pickle.dumps(result)).message
+    assert proof.startswith(f"on leg 2 of 2, the {proof.end} is boxed in")
+    corner = {"start": (95.45, -40), "goal": (94.55, -40)}[proof.end]
+    assert math.dist(proof.place, corner) < 1
+    assert proof.endswith("stopped near ({:.2f}, {:.2f})".format(*proof.place))
+    for point, is_inside in [
+        (proof.position, True),
+        ((96, -34) if proof.end == "start" else (96, -46), False),
+    ]:
+        col, row = np.floor(proof.area.frame.to_grid(point)[:2])
+        assert ([row, col] in np.argwhere(proof.area.squares).tolist()) == is_inside
+
+
+def test_an_aisle_with_nowhere_to_turn_round():
+    aisle = Map.from_array(np.zeros((20, 1200), bool), 0.05)
+    result = Planner(aisle, Robot(footprint=BOX, motion="differential")).plan(
+        (3, 0.5, 0), (55, 0.5, math.pi), 60
+    )
+    assert result.status == "no_path" and "no room to turn round" in result.message
+
+
+@pytest.mark.parametrize("motion", ["holonomic", "differential"])
+def test_a_door_that_only_the_inscribed_circle_passes(motion):
+    triangle = Robot(footprint=[(0.6, 0), (-0.3, 0.52), (-0.3, -0.52)], motion=motion)
+    rooms = world_with((4, 4.1, 0, 7), (4, 4.1, 7.7, 10))
+    result = Planner(rooms, triangle).plan((2, 2, 0), (8, 2, 0), 60)
+    assert_boxed_in(result, "start")
+    assert math.dist(result.message.place, (4, 7.35)) < 0.8
+
+
+def test_floods_that_would_pass_the_limit_on_memory_are_given_up(monkeypatch):
+    scene = prepare(two_halls(8, 0.8), Robot(radius=0.3, motion="dubins", turning_radius=1.2))
+    assert proof_for(scene, (4, 4, 1), (16, 4, 0), pauses=None) is not None
+    monkeypatch.setattr("mptplan.feasibility.turns.PROOF_BYTES", 0)
+    assert proof_for(scene, (4, 4, 1), (16, 4, 0), pauses=None) is None
+
+
 def test_a_fence_proves_nothing():
     class Strip:
         name = "strip"
@@ -100,7 +159,7 @@ def test_a_fence_proves_nothing():
     assert result.status == "timeout"
 
 
-def proof_for(scene, start, goal, tolerance=0.0, yaw_tolerance=0.0, pauses=60):
+def proof_for(scene, start, goal, tolerance=0.0, yaw_tolerance=0.0, pauses=30):
     """Try every proof, with no search beside it that could find the path first."""
     region = GoalRegion(scene.world.to_grid(goal), tolerance / scene.world.resolution, yaw_tolerance)
     query = validate_ends(scene, scene.world.to_grid(start), region)

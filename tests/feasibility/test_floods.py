@@ -8,9 +8,12 @@ import shapely
 from feasibility.carving import BOX, FORKLIFT, HOOK, NEEDLE, carve, random_drive, random_star
 
 from mptplan import Map, Robot
+from mptplan.feasibility.box_tiles import REACHED, TILES_USED
 from mptplan.feasibility.convex_cover import convex_cover
-from mptplan.feasibility.floodings import driving_flooding, sliding_flooding
-from mptplan.feasibility.reachability import ESCAPED, EXHAUSTED, OUT_OF_TILES, REACHED, TILES_USED, Flood
+from mptplan.feasibility.floodings import DrivingLevel, driving_flooding, sliding_flooding
+from mptplan.feasibility.piece_graph import neighbours, pieces_at
+from mptplan.feasibility.reachability import ESCAPED, EXHAUSTED, OUT_OF_TILES, Flood
+from mptplan.feasibility.rooms import RoomSet
 from mptplan.feasibility.stencils import dubins_moves
 from mptplan.geometry.segments import advance
 from mptplan.scene.preparation import prepare
@@ -131,10 +134,59 @@ def test_a_driving_flood_holds_a_carved_drive(shape, seed=0, drives=4):
         side = 2.0 ** round(math.log2(scene.space.motion.turning / boxes))
         for last in (poses[-1], poses[1]):
             flooding = driving_flooding(
-                scene, source, region_round(rng, scene, last), float(sign), side, sectors, turned
+                scene,
+                source,
+                region_round(rng, scene, last),
+                float(sign),
+                DrivingLevel(side, sectors, turned),
             )
             assert finished(scene, flooding, to_target=True).state != EXHAUSTED
         assert not missed(finished(scene, flooding), scene, poses[3::3])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_flood_from_doorways_holds_a_drive_out_of_a_room(shape, seed=0, drives=3):
+    rng, checked = np.random.default_rng(seed), 0
+    while checked < drives:
+        robot = robot_of(rng, shape, motion="dubins", turning_radius=rng.choice([0.5, 1.5]))
+        poses, sign = random_drive(rng, robot, 0.008, pieces=8), rng.choice([1, -1])
+        poses, resolution = poses[::sign], rng.choice([0.05, 0.1])
+        if abs(poses[:, :2] - 6).max() > 4:
+            continue
+        blocked = carve(robot, poses, resolution).blocked.copy()
+        x, y = np.indices(blocked.shape)[::-1] * resolution - poses[0, :2, None, None]
+        blocked[np.hypot(x, y) < rng.uniform(0.7, 1.2)] = False
+        scene = prepare(Map.from_array(blocked, resolution), robot)
+        source, target = GoalRegion(scene.world.to_grid(poses[0])), region_round(rng, scene, poses[-1])
+        rooms = RoomSet(scene, target)
+        list(rooms.add(rooms.new_wide_pieces(np.array([source.pose[:2]]))))
+        if len(rooms.members) and not rooms.holds_target:
+            checked += 1
+            assert np.array_equal(np.sort(rooms.members), np.flatnonzero(rooms.rooms.holds))
+            beside = neighbours(scene.possible.pieces, rooms.members)[1]
+            assert len(rooms.doorways()[0]) == (~rooms.rooms.holds[beside]).sum()
+            level = DrivingLevel(2.0 ** round(math.log2(scene.space.motion.turning / 64)), 96, 3)
+            flooding = driving_flooding(
+                scene, source, target, float(sign), level, rooms.rooms, rooms.doorways()
+            )
+            assert finished(scene, flooding, to_target=True).state != EXHAUSTED
+
+
+def test_pieces_are_neighbours_if_two_of_their_cells_share_a_side():
+    free = np.random.default_rng(0).random((40, 32)) < 0.6
+    pieces = prepare(Map.from_array(~free, 1.0), Robot(radius=0.0)).possible.pieces
+    labels = np.full(free.shape, -1)
+    for row, col in np.argwhere(free):
+        (labels[row, col],) = pieces_at(pieces, np.array([(col + 0.5, row + 0.5)]))[0]
+    sides = [(labels[1:], labels[:-1]), (labels[:, 1:], labels[:, :-1])]
+    pairs = {
+        (a, b)
+        for one, other in sides
+        for a, b in zip(one.flat, other.flat, strict=True)
+        if min(a, b) >= 0 and a != b
+    }
+    found = neighbours(pieces, np.arange(len(pieces.boards)))
+    assert set(zip(*found, strict=True)) == pairs | {(b, a) for a, b in pairs}
 
 
 @pytest.mark.parametrize("upright", [False, True])

@@ -5,20 +5,30 @@ Boxes line up with the cells, because a thin robot's box is ruled out only withi
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan.feasibility.box_tiles import FIRST_LAYER, REACHED
 from mptplan.feasibility.convex_cover import ConvexCover, convex_cover
 from mptplan.feasibility.free_boxes import BoxGrid
-from mptplan.feasibility.reachability import FIRST_LAYER, REACHED, Flooding
+from mptplan.feasibility.reachability import Flooding
+from mptplan.feasibility.rooms import NO_ROOMS, Rooms
 from mptplan.feasibility.stencils import BOX_SLACK, Moves, dubins_moves, neighbour_moves, rectangle_moves
 from mptplan.scene.scene import Scene
 from mptplan.space.goal_region import GoalRegion
 
 # The disc of a goal's tolerance is covered with at most this many rectangles.
 SEED_BANDS = 12
-GREED = [1.0, 0.0]
+
+
+class DrivingLevel(NamedTuple):
+    # The side of a box, in cells.
+    side: float
+    sectors: int
+    # The sectors by which a long move can turn.
+    turned: int
 
 
 def sliding_flooding(
@@ -36,7 +46,13 @@ def sliding_flooding(
 
 
 def driving_flooding(
-    scene: Scene, source: GoalRegion, target: GoalRegion, sign: float, side: float, sectors: int, turned: int
+    scene: Scene,
+    source: GoalRegion,
+    target: GoalRegion,
+    sign: float,
+    level: DrivingLevel,
+    rooms: Rooms = NO_ROOMS,
+    doorways: tuple[NDArray[np.complex128], NDArray[np.complex128]] | None = None,
 ) -> Flooding:
     """Follow a forward-only car, into the past if `sign` is -1.
 
@@ -45,7 +61,7 @@ def driving_flooding(
     long move, seeds mark layer 1.
     """
     cover, turning = convex_cover(scene.robot, scene.world.resolution, False), scene.space.motion.turning
-    x, y, yaw = source.pose
+    (x, y, yaw), (side, sectors, turned) = source.pose, level
     grid, sector = BoxGrid(x - x % side, y - y % side, yaw, side, sectors, 0), math.tau / sectors
     drive = functools.partial(dubins_moves, sectors, grid.yaw, sign * turning / side)
     # A path ends at most a short move after a pose that the flood holds.
@@ -66,8 +82,32 @@ def driving_flooding(
         if targets[0, 2] >= abs(complex(*targets[0, :2]) - inside):
             # A path may be shorter than one move. Reaching the source's own box then ends the flood.
             seeds.append(np.array([(0, 0, 0, 0, 0, 0), (0, 1, 0, 0, 0, 0)]))
+    if doorways is not None:
+        # Until it has driven a long move, the car is within that length of the doorway.
+        seeds += [
+            _doorway_seeds(grid, rooms, *doorways, layer, layer * (turned - 1) * sector * turning)
+            for layer in (0, 1)
+        ]
     moves = np.concatenate([drive(1, 0), drive(turned, 1)], axis=1)
-    return _flooding(cover, grid, moves, np.concatenate(seeds), False, targets)
+    return _flooding(cover, grid, moves, np.concatenate(seeds), False, targets, rooms)
+
+
+def _doorway_seeds(
+    grid: BoxGrid,
+    rooms: Rooms,
+    low: NDArray[np.complex128],
+    high: NDArray[np.complex128],
+    layer: int,
+    margin: float,
+) -> Moves:
+    """Return moves from box (0, 0) to all poses within a margin of having their incentre in a doorway."""
+    sectors, incentre = np.arange(grid.sectors)[:, None], complex(rooms.incentre_x, rooms.incentre_y)
+    offsets = complex(grid.x, grid.y) + incentre * np.exp(
+        1j * (grid.yaw + (sectors + 0.5) * math.tau / grid.sectors)
+    )
+    slack = (margin + abs(incentre) * math.pi / grid.sectors) * (1 + 1j)
+    low, high = (low - slack - offsets) / grid.side, (high + slack - offsets) / grid.side
+    return rectangle_moves(np.broadcast_to(sectors, low.shape), layer, low, high, 0).reshape(-1, 6)
 
 
 def _flooding(
@@ -77,6 +117,7 @@ def _flooding(
     seeds: Moves,
     slides: bool,
     targets: NDArray[np.float64],
+    rooms: Rooms = NO_ROOMS,
 ) -> Flooding:
     """Give each sector one more move, which records the positions that are reached."""
     sectors, count, _ = moves.shape
@@ -84,7 +125,7 @@ def _flooding(
     by_sector = table[: sectors * (count + 1)].reshape(sectors, -1, 6)
     by_sector[:, :-1], by_sector[:, -1] = moves, (sectors, REACHED - FIRST_LAYER, 0, 0, 0, 0)
     table[sectors * (count + 1) :] = seeds
-    return Flooding(cover, grid, table, count + 1, slides, targets, GREED[not slides])
+    return Flooding(cover, grid, table, count + 1, slides, targets, rooms)
 
 
 def _discs(cover: ConvexCover, grid: BoxGrid, end: GoalRegion) -> NDArray[np.float64]:

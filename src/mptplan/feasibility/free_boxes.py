@@ -94,6 +94,14 @@ def hashed(key: int, slots: int) -> int:
 
 
 @routine
+def box_range(low: float, high: float) -> int:
+    """Return the boxes of a word that hold a point between two, which are measured in boxes."""
+    if high < 0.0 or low >= 64.0:
+        return 0
+    return -1 << int(max(low, 0.0)) & low_bits(int(min(high, 63.0)))
+
+
+@routine
 def lowest_bit(word: int) -> int:
     return BIT_INDICES[np.uint8((np.int64(word & -word) * DE_BRUIJN) >> 58 & 63)]
 

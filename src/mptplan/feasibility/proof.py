@@ -7,13 +7,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.feasibility.reachability import TILE_ROWS, Flood
+from mptplan.feasibility.box_tiles import TILE_COLS, TILE_ROWS
+from mptplan.feasibility.piece_graph import Numbers, tiles_of
+from mptplan.feasibility.reachability import Flood
 from mptplan.feasibility.way_out import nearest_way_out
 from mptplan.maps.frame import Frame
 from mptplan.scene.query import Query
+from mptplan.scene.tiles import TILE
 
 # An area is drawn with at most about this many squares along a side.
-AREA_SQUARES = 400
+AREA_SQUARES = 256
 
 
 class Area(NamedTuple):
@@ -41,12 +44,15 @@ class Proof(str):
         return longer
 
 
-def write_proof(query: Query, flood: Flood, from_start: bool) -> Generator[None, None, Proof]:
-    """Describe a flood that ran out of boxes."""
+def write_proof(
+    query: Query, flood: Flood, from_start: bool, rooms: Numbers | None = None
+) -> Generator[None, None, Proof]:
+    """Describe a flood that ran out of boxes, and the pieces of any rooms that it kept out of."""
     scene, frame, flooding = query.scene, query.scene.world.frame, flood.flooding
     own, other = (query.start, query.goal) if from_start else (query.goal, query.start)
     squares, corner, side = _reached_squares(flood)
-    points = corner + side * (np.argwhere(squares)[:, ::-1] + 0.5) if squares.any() else np.array([own[:2]])
+    points = _centres(squares, corner, side) if squares.any() else np.array([own[:2]])
+    yield
     from_own, from_other = np.hypot(*(points - own[:2]).T), np.hypot(*(points - other[:2]).T)
     # A car that cannot even drive round one circle is stopped by whatever ends its longest drive.
     is_short = not flooding.slides and from_own.max() < 2 * scene.space.motion.turning
@@ -58,6 +64,13 @@ def write_proof(query: Query, flood: Flood, from_start: bool) -> Generator[None,
         not is_short and (way_out := (yield from nearest_way_out(scene.possible.pieces, points, other))) >= 0
     ):
         place = points[way_out]
+    if rooms is not None and len(rooms):
+        tiles = np.column_stack(
+            np.divmod(tiles_of(scene.possible.pieces, rooms), scene.possible.pieces.free.shape[1])
+        )
+        tiles = np.vstack([tiles, (points[:, ::-1] // TILE).astype(np.int64)])
+        squares, corner, side = np.zeros(np.ptp(tiles, axis=0) + 1, np.bool_), TILE * tiles.min(0)[::-1], TILE
+        squares[*(tiles - tiles.min(0)).T] = True
     position, stop, (left, bottom) = frame.to_world(np.array([own[:2], place, corner])).tolist()
     at, near = (f"({_metres(x, frame)}, {_metres(y, frame)})" for x, y in (position, stop))
     end = "start" if from_start else "goal"
@@ -72,6 +85,15 @@ def write_proof(query: Query, flood: Flood, from_start: bool) -> Generator[None,
     return proof
 
 
+def reached_points(flood: Flood) -> NDArray[np.float64]:
+    """Return points, in cells, spread over the positions that a flood has reached."""
+    return _centres(*_reached_squares(flood))
+
+
+def _centres(squares: NDArray[np.bool_], corner: NDArray[np.float64], side: float) -> NDArray[np.float64]:
+    return corner + side * (np.argwhere(squares)[:, ::-1] + 0.5)
+
+
 def _metres(value: float, frame: Frame) -> str:
     """Round to centimetres, or to less than a cell on a finer map."""
     return f"{value:z.{max(2, math.ceil(-math.log10(frame.resolution)))}f}"
@@ -83,13 +105,15 @@ def _reached_squares(flood: Flood) -> tuple[NDArray[np.bool_], NDArray[np.float6
     if not len(places):
         return np.zeros((1, 1), np.bool_), np.array([grid.x, grid.y]), grid.side
     low = places.min(0)
-    extent = places.max(0) - low + (TILE_ROWS, 64)
+    extent = places.max(0) - low + (TILE_ROWS, TILE_COLS)
     merged = min(1 << (int(extent.max()) // AREA_SQUARES).bit_length(), TILE_ROWS)
     words = np.bitwise_or.reduce(words.reshape(len(words), -1, merged), axis=2)
     boxes = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
     blocks = np.logical_or.reduce([boxes[:, offset::merged] for offset in range(merged)])
-    rows, cols = TILE_ROWS // merged, 64 // merged
+    rows, cols = TILE_ROWS // merged, TILE_COLS // merged
     squares = np.zeros(extent // merged, np.bool_)
-    tile_rows, tile_cols = ((places - low) // (TILE_ROWS, 64)).T
-    squares.reshape(-1, rows, extent[1] // 64, cols)[tile_rows, :, tile_cols] = blocks.reshape(-1, rows, cols)
+    tile_rows, tile_cols = ((places - low) // (TILE_ROWS, TILE_COLS)).T
+    squares.reshape(-1, rows, extent[1] // TILE_COLS, cols)[tile_rows, :, tile_cols] = blocks.reshape(
+        -1, rows, cols
+    )
     return squares, (grid.x, grid.y) + low[::-1] * grid.side, merged * grid.side

@@ -7,20 +7,14 @@ from collections.abc import Generator
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan.feasibility.piece_graph import TILE_EDGES, pieces_at, tiles_of
 from mptplan.geometry.segments import Pose
-from mptplan.scene.tiles import BOTTOM_ROW, LEFT_COLUMN, TILE, Pieces
+from mptplan.scene.tiles import TILE, Pieces
 
 # The pieces that are expanded between two pauses, and in all.
 WAY_OUT_BATCH, MOST_WAY_OUT_PIECES = 60, 1500
 # The search trusts the straight line this much more than the way so far, which keeps it short.
 WAY_OUT_GREED = 2.0
-# Per neighbouring tile: the change of column and row, and the shifts that line up the two facing edges.
-TILE_EDGES = (
-    (1, 0, 7, 0, LEFT_COLUMN),
-    (-1, 0, 0, 7, LEFT_COLUMN),
-    (0, 1, 56, 0, BOTTOM_ROW),
-    (0, -1, 0, 56, BOTTOM_ROW),
-)
 
 
 def nearest_way_out(pieces: Pieces, points: NDArray[np.float64], target: Pose) -> Generator[None, None, int]:
@@ -29,7 +23,8 @@ def nearest_way_out(pieces: Pieces, points: NDArray[np.float64], target: Pose) -
     This is weighted A* from all the points at once. If it is cut short, the longest way so far counts.
     """
     rows, cols = pieces.free.shape
-    sources = _sources(pieces, points)
+    holders, indices = pieces_at(pieces, points)
+    sources = list(zip(holders.tolist(), tiles_of(pieces, holders).tolist(), indices.tolist(), strict=True))
     seen = {piece for piece, _, _ in sources}
     goal = target[0] / TILE - 0.5, target[1] / TILE - 0.5
     queue = [
@@ -55,16 +50,3 @@ def nearest_way_out(pieces: Pieces, points: NDArray[np.float64], target: Pose) -
                         estimate = steps + 1 + WAY_OUT_GREED * math.dist((col + across, row + up), goal)
                         heapq.heappush(queue, (estimate, steps + 1, other, beside, point))
     return longest[1]
-
-
-def _sources(pieces: Pieces, points: NDArray[np.float64]) -> list[tuple[int, int, int]]:
-    """Return each piece that holds a point, with its tile and the index of one such point."""
-    rows, cols = pieces.free.shape
-    x, y = points.clip(0, (cols * TILE - 1, rows * TILE - 1)).astype(np.int64).T
-    tiles, bits = y // TILE * cols + x // TILE, y % TILE * TILE + x % TILE
-    indices = np.flatnonzero(pieces.free.reshape(-1)[tiles] >> bits & 1)
-    holders, bits = pieces.first[tiles[indices]], bits[indices]
-    while (missed := (pieces.boards[holders] >> bits & 1) == 0).any():
-        holders += missed
-    holders, firsts = np.unique(holders, return_index=True)
-    return list(zip(holders.tolist(), tiles[indices[firsts]].tolist(), indices[firsts].tolist(), strict=True))
