@@ -117,7 +117,7 @@ def test_a_forklift_too_long_for_a_corner_is_told_where():
     assert math.dist(proof.place, corner) < 1
     assert proof.endswith("stopped near ({:.2f}, {:.2f})".format(*proof.place))
     for point, is_inside in [
-        (proof.position, True),
+        (proof.pose, True),
         ((96, -34) if proof.end == "start" else (96, -46), False),
     ]:
         col, row = np.floor(proof.area.frame.to_grid(point)[:2])

@@ -29,9 +29,9 @@ class Area(NamedTuple):
 class Proof(str):
     """The sentence that explains a `no_path`, with what a plot needs to show it. Places are in the world."""
 
-    # Which end is boxed in, "start" or "goal", and its position.
+    # Which end is boxed in, "start" or "goal", and its pose, which has no yaw if any will do.
     end: str
-    position: tuple[float, float]
+    pose: tuple[float, ...]
     # Where the robot is stopped.
     place: tuple[float, float]
     # It holds every position that the robot can reach from the start, or from which it can reach the goal.
@@ -80,7 +80,8 @@ def write_proof(
     else:
         why = f"the robot has no room to turn or pass on any way {way}; it is stopped near {near}"
     proof = Proof(f"the {end} is boxed in: {why}")
-    proof.end, proof.position, proof.place = end, tuple(position), tuple(stop)
+    proof.end, proof.place = end, tuple(stop)
+    proof.pose = tuple(position) if math.isnan(own[2]) else (*position, own[2] + frame.origin[2])
     proof.area = Area(squares, Frame(squares.shape, side * frame.resolution, (left, bottom, frame.origin[2])))
     return proof
 

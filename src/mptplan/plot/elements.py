@@ -26,6 +26,8 @@ COLOURS = {
     "region": "#d99100",
     "heading": "#7a5200",
     "tree": "#2b74cf",
+    "reachable": "#f0883e",
+    "stopped": "#c4161c",
     "path": "#e0245e",
     "start": "#0a9b6c",
     "goal": "#6d3fe0",

@@ -9,14 +9,18 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.transforms import Affine2D
+from matplotlib.patches import Rectangle
+from matplotlib.transforms import Affine2D, Transform
 from numpy.typing import NDArray
 
 from mptplan._runtime.files import replacing, require_writable
 from mptplan.errors import InputError
+from mptplan.feasibility.proof import Proof
 from mptplan.maps import Map
+from mptplan.maps.frame import Frame
 from mptplan.plot import elements
 from mptplan.plot.elements import COLOURS, Window
 from mptplan.result import Result
@@ -28,6 +32,9 @@ MOST_PLOT_PIXELS = 1400
 MOST_COLUMNS = 3
 MOST_ARROWS = 600
 MOST_KEYS_IN_A_ROW = 7
+# A close-up of where a robot is stopped takes this share of a panel's shorter side. It is drawn only if it
+# magnifies at least so many times.
+CLOSE_UP_SHARE, LEAST_MAGNIFICATION = 0.42, 2.0
 
 
 def require_plot_file(path: str | PathLike[str]) -> None:
@@ -47,6 +54,7 @@ def save_plot(
     """Draw one panel a result, in world coordinates. A tree needs `Planner(keep_tree=True)`.
 
     Keep-out zones are those of the planner that made the result. A result that was pickled has none.
+    If an end is boxed in, the panel shows how far the robot can get and where it is stopped.
 
     Args:
         titles: One for each panel; by default its guide.
@@ -68,9 +76,14 @@ def save_plot(
         _draw_cells(axes, world, window, background, result)
         _draw_search(axes, result)
         _draw_path(axes, robot, result, max(high - low))
-        for pose, name in zip(
-            ends or [*result.waypoints[:1], *result.waypoints[-1:]], ("start", "goal"), strict=False
-        ):
+        poses = dict(
+            zip(("start", "goal"), ends or [*result.waypoints[:1], *result.waypoints[-1:]], strict=False)
+        )
+        if isinstance(proof := result.message, Proof):
+            poses = {proof.end: proof.pose} | poses
+            _draw_proof(axes, proof)
+            _draw_close_up(axes, world, robot, result, proof, poses)
+        for name, pose in poses.items():
             _draw_end(axes, robot, pose, name)
         _label(axes, title, result)
     keys = _keys(panels)
@@ -108,11 +121,15 @@ def _lay_out(count: int, width: float, height: float) -> tuple[Figure, list[Axes
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
+def _from_cells(axes: Axes, frame: Frame) -> Transform:
+    x, y, yaw = frame.origin
+    return Affine2D().scale(frame.resolution).rotate(yaw).translate(x, y) + axes.transData
+
+
 def _draw_cells(
     axes: Axes, world: Map, window: Window, background: NDArray[np.uint8], result: Result
 ) -> None:
-    x, y, yaw = world.origin
-    frame = Affine2D().scale(world.resolution).rotate(yaw).translate(x, y) + axes.transData
+    frame = _from_cells(axes, world.frame)
     layers = elements.cost_layers(world, window, result)
     if result.probabilities is not None and result.region is not None:
         layers["probability"] = window.sample(result.probabilities)
@@ -173,6 +190,52 @@ def _draw_path(axes: Axes, robot: Robot, result: Result, span: float) -> None:
     axes.plot(x, y, color=COLOURS["path"], linewidth=2, solid_capstyle="round", zorder=5, label="path")
     if robot.has_heading:
         _draw_robots(axes, robot, elements.spaced_poses(robot, result), COLOURS["path"])
+
+
+def _draw_proof(axes: Axes, proof: Proof) -> None:
+    squares, frame = proof.area
+    colour, (rows, cols) = to_rgba(COLOURS["reachable"], 0.55), squares.shape
+    image = np.where(squares[..., None], colour, (*colour[:3], 0.0))
+    axes.imshow(image, origin="lower", extent=(0, cols, 0, rows), transform=_from_cells(axes, frame))
+    axes.fill([], [], color=colour, label="reachable" if proof.end == "start" else "leads to the goal")
+    style: dict[str, Any] = {"color": COLOURS["stopped"], "markeredgecolor": "white", "linestyle": ""}
+    axes.plot(*proof.place, marker="X", markersize=13, zorder=5.5, label="stopped", **style)
+
+
+def _draw_close_up(
+    axes: Axes, world: Map, robot: Robot, result: Result, proof: Proof, ends: dict[str, Sequence[float]]
+) -> None:
+    """Magnify the place that stops the robot, in the corner of the panel that hides least."""
+    low, high = np.array([axes.get_xlim(), axes.get_ylim()]).T
+    side, place = CLOSE_UP_SHARE * min(high - low), np.array(proof.place)
+    half = max(2 * robot.reach + (robot.turning_radius or 0.0), 12 * world.resolution)
+    if side < LEAST_MAGNIFICATION * 2 * half:
+        return
+    shown = np.array([place, *(pose[:2] for pose in ends.values())])
+    corners = [np.array([x, y]) for x in (low[0], high[0] - side) for y in (low[1], high[1] - side)]
+    area = proof.area.frame.to_world(np.argwhere(proof.area.squares)[:, ::-1])
+
+    def hidden(corner: NDArray[np.float64]) -> tuple[int, int, float]:
+        marks, squares = (abs(points - corner - side / 2).max(axis=1) for points in (shown, area))
+        return int((marks < side / 2 + half).sum()), int((squares < side / 2).sum()), -marks.min()
+
+    corner = min(corners, key=hidden)
+    inset = axes.inset_axes((corner[0], corner[1], side, side), transform=axes.transData, zorder=8)
+    (left, bottom), (right, top) = place - half, place + half
+    inset.set(xlim=(left, right), ylim=(bottom, top), xticks=[], yticks=[], autoscale_on=False)
+    inset.set_facecolor(COLOURS["unknown"])
+    cell = np.array([world.to_grid(proof.place)[:2]])
+    window = Window(*world.frame.cells_near(cell, math.sqrt(2) * half / world.resolution)).fitting(
+        MOST_PLOT_PIXELS
+    )
+    _draw_cells(inset, world, window, elements.map_image(world, window), result)
+    _draw_proof(inset, proof)
+    for name, pose in ends.items():
+        _draw_end(inset, robot, pose, name)
+    inset.spines[:].set(color=COLOURS["stopped"], linewidth=1.2)
+    axes.add_patch(
+        Rectangle((left, bottom), 2 * half, 2 * half, fill=False, color=COLOURS["stopped"], zorder=7)
+    )
 
 
 def _draw_end(axes: Axes, robot: Robot, pose: Sequence[float], name: str) -> None:
