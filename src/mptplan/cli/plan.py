@@ -12,15 +12,21 @@ from mptplan import output
 from mptplan._runtime.files import require_writable
 from mptplan._runtime.threads import interruptibly
 from mptplan.cli import report, speeds
-from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
+from mptplan.cli.options import (
+    add_map_options,
+    add_planner_options,
+    add_robot_options,
+    optional_robot_from,
+)
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_number
-from mptplan.maps import Map, load_map
+from mptplan.maps import Map, load_map, load_tpcap
 from mptplan.maps.loading import ROS_SUFFIXES, map_files
 from mptplan.maps.queries import read_queries
 from mptplan.pipeline.approach import Approach
 from mptplan.planner import Planner
 from mptplan.result import Result
+from mptplan.robot import Robot
 from mptplan.status import Status
 from mptplan.trajectory.limits import DEFAULT_DT
 
@@ -64,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--queries", metavar="FILE", help="plan each query of a CSV file or a Moving AI scenario")
     add("--threads", type=int, metavar="N", help="for --queries; default: all cores")
-    add_robot_options(parser)
+    add_robot_options(parser, required=False)
 
     add = add_planner_options(parser).add_argument
     add("--max-time", type=float, default=5.0, metavar="S", help="a ceiling for each query; default: 5")
@@ -118,8 +124,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    robot, limits = _robot_and_ends(arguments), speeds.limits_from(arguments)
     _check(arguments)
-    robot, limits = robot_from(arguments), speeds.limits_from(arguments)
     world = interruptibly(lambda: load_map(arguments.map, arguments.resolution))
     queries = None if arguments.queries is None else read_queries(arguments.queries, world)
     planner = Planner(
@@ -165,6 +171,19 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         print(report.as_csv(queries, results))
     return int(any(result.status is not Status.SOLVED for result in results))
+
+
+def _robot_and_ends(arguments: argparse.Namespace) -> Robot:
+    """Return the robot. A TPCAP case supplies whichever of it, the start and the goal are not given."""
+    robot = optional_robot_from(arguments)
+    if Path(arguments.map).suffix.lower() == ".csv":
+        case = load_tpcap(arguments.map)
+        if arguments.queries is None:
+            arguments.start, arguments.goal = arguments.start or case.start, arguments.goal or case.goal
+        return robot or case.robot
+    if robot is None:
+        raise InputError("one of the arguments --radius --footprint is required; see 'mptplan plan --help'")
+    return robot
 
 
 def _pose(text: str) -> tuple[float, ...]:

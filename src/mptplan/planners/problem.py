@@ -77,7 +77,10 @@ class Problem:
 
     def offer(self, path: Path, exact: bool = True) -> Steps:
         """Tighten a free path from the start, and keep it if it is the best."""
+        held = self.path, self.exact, self.cost, self.length
         for version in self.versions(self.space, path):
+            # A later version replaces the one before, even if having fewer cusps makes it a little dearer.
+            self.path, self.exact, self.cost, self.length = held
             self._keep_best(*version, exact)
             yield
 
@@ -87,7 +90,9 @@ class Problem:
 
     def versions(self, space: Space, path: Path) -> Iterator[tuple[Path, float, float]]:
         """Yield a path with its cost and length and then, if tightening is on, ever cheaper ones."""
-        versions = tighten_path(space, path, math.isnan(self.goal.pose[2]), self.rng, self.gears)
+        versions = tighten_path(
+            space, path, math.isnan(self.goal.pose[2]), self.rng, self.gears, self.target_length is not None
+        )
         return versions if self.tighten else islice(versions, 1)
 
     def _keep_best(self, path: Path, cost: float, length: float, exact: bool) -> None:

@@ -174,14 +174,17 @@ def draft(
     for index in range(size):
         new[index, PRICE] = travel_cost(motion, new[index, DISTANCE], new[index, TURN])
         gain -= new[index, PRICE]
-    # The cost field can only add to a cost, so it is read only while the draft may still gain enough.
-    for index in range(0 if space.cost_field.is_uniform else size):
-        if gain > needed:
-            extra = new[index, PRICE] * (
-                segment_rate(space.cost_field, start_of(new, index), move_of(new, index)) - 1.0
-            )
-            new[index, PRICE], gain = new[index, PRICE] + extra, gain - extra
-    return gain, size if gain > needed and can_follow(space, new, fresh, stale) else -1
+    if gain <= needed:
+        return gain, -1
+    # The cost field can only add to a cost. Reading it takes longer than finding a collision does.
+    is_free = can_follow(space, new, fresh, stale)
+    for index in range(size if is_free and not space.cost_field.is_uniform else 0):
+        rate = segment_rate(space.cost_field, start_of(new, index), move_of(new, index))
+        extra = new[index, PRICE] * (rate - 1.0)
+        new[index, PRICE], gain = new[index, PRICE] + extra, gain - extra
+        if gain <= needed:
+            return gain, -1
+    return gain, size if is_free else -1
 
 
 @routine

@@ -24,33 +24,44 @@ from mptplan.postprocess.drafts import (
     walk,
 )
 from mptplan.space.cost import NO_GEARS, Gears, first_gear, shift
-from mptplan.space.motion import HOLONOMIC, OMNIDIRECTIONAL, Motion
+from mptplan.space.motion import HOLONOMIC, OMNIDIRECTIONAL, REEDS_SHEPP, Motion
 from mptplan.space.state_space import Space, measure_path
 
 # Random tries a round, for each segment.
-SHORTCUTS_PER_SEGMENT = 6
+SHORTCUTS_PER_SEGMENT = 3
 # Ends the bisection beside an arc, whose blocked chord promises a gain at any share.
 MOST_HALVINGS = 30
-# Tightening stops once a round, or for curves two in a row, gains less than this share of the cost.
-LEAST_GAIN = 0.002
-# In a cost field a round takes longer, and sampling it gives gains of this size that are only noise.
-LEAST_GAIN_IN_COST_FIELD = 0.005
+# Tightening stops once a round gains less than a share of the cost. Random tries converge more slowly.
+LEAST_GAIN, LEAST_RANDOM_GAIN = 0.002, 0.005
+# What a further segment has to gain, in sizes of a typical manoeuvre, and a further cusp, in turning radii.
+SEGMENT_TIE_BREAK, CUSP_TIE_BREAK = 0.003, 0.1
 # How often the radius of a differential robot's arcs is halved before a turn on the spot is left as it is.
 ARC_HALVINGS = 3
 
 
 def tighten_path(
-    space: Space, path: Path, any_heading: bool, rng: Rng, gears: Gears = NO_GEARS
+    space: Space, path: Path, any_heading: bool, rng: Rng, gears: Gears = NO_GEARS, is_thorough: bool = False
 ) -> Iterator[tuple[Path, float, float]]:
-    """Yield the best path so far, with its cost and length, at first and after each short spell of work."""
+    """Yield the best path so far, with its cost and length, at first and after each short spell of work.
+
+    A thorough run works longer, and accepts any number of cusps that cost nothing.
+    """
     cost, length = measure_path(space, path, gears)
     yield path, cost, length
-    is_uniform = space.cost_field.is_uniform
+    is_uniform, motion = space.cost_field.is_uniform, space.motion
     # Pulling corners is thorough. Random tries can have an unlucky round.
-    patience = idle = 1 if space.motion.kind == HOLONOMIC and is_uniform else 2
-    settled = LEAST_GAIN if is_uniform else LEAST_GAIN_IN_COST_FIELD
+    only_pulls = motion.kind == HOLONOMIC and is_uniform
+    settled = LEAST_GAIN if only_pulls or is_thorough else LEAST_RANDOM_GAIN
+    patience = idle = 2 if is_thorough and not only_pulls else 1
+    tuned = space
+    if (
+        motion.kind == REEDS_SHEPP
+        and not is_thorough
+        and motion.cusp_penalty < CUSP_TIE_BREAK * motion.turning
+    ):
+        tuned = space._replace(motion=motion._replace(cusp_penalty=CUSP_TIE_BREAK * motion.turning))
     while idle and len(path):
-        least_gain, before, chunks = 0.25 * settled * cost / len(path), cost, []
+        least_gain, before, chunks = (0.25 if only_pulls else 0.1) * settled * cost / len(path), cost, []
         for first in range(0, len(path), CHUNK):
             if first:
                 yield path, cost, length
@@ -63,7 +74,7 @@ def tighten_path(
                 )
             with drafts_of(path[first:stop], round_about) as drafts:
                 count = _tighten(
-                    space, drafts, stop - first, any_heading and stop == len(path), least_gain, rng
+                    tuned, drafts, stop - first, any_heading and stop == len(path), least_gain, rng
                 )
                 chunks.append(drafts.path[:count, :COLUMNS].copy())
         path = np.concatenate(chunks) if len(chunks) > 1 else chunks[0]
@@ -164,14 +175,14 @@ def _remove_pivots(space: Space, drafts: Drafts, count: int) -> int:
 def _shortcut_randomly(
     space: Space, drafts: Drafts, count: int, end: Pose, total: float, least_gain: float, rng: Rng
 ) -> int:
-    """Try random shortcuts, half of them through a nudged pose of the path."""
+    """Try random shortcuts, some of them through a nudged pose of the path."""
     path, scale, kind = drafts.path, bend_scale(space), space.motion.kind
     goes_straight = kind in (HOLONOMIC, OMNIDIRECTIONAL)
     for _ in range(SHORTCUTS_PER_SEGMENT * (count + 4)):
         if not 0 < count < len(path) - DRAFT_SEGMENTS:
             break
         middle = uniform(rng) * count
-        span = log_uniform(rng, min(0.5 * scale, 0.1 * total), min(total, max(400.0, 16.0 * scale)))
+        span = log_uniform(rng, min(0.5 * scale, 0.1 * total), min(total, 8.0 * max(scale, 25.0)))
         first = walk(path, count, scale, middle, -span * (0.2 + uniform(rng)))
         last = walk(path, count, scale, middle, span * (0.2 + uniform(rng)))
         via = NO_VIA
@@ -179,7 +190,7 @@ def _shortcut_randomly(
             # Moving a corner, or bending one line, adds the fewest corners.
             middle = float(round(middle)) if uniform(rng) < 0.7 else middle
             first, last = max(math.ceil(middle) - 1.0, 0.0), min(math.floor(middle) + 1.0, float(count))
-        if kind == HOLONOMIC or uniform(rng) < 0.5:
+        if kind == HOLONOMIC or uniform(rng) < 0.35:
             x, y, yaw = pose_at(path, count, middle)
             nudge = log_uniform(rng, 0.02, 0.3)
             reach, gear = (
@@ -188,7 +199,10 @@ def _shortcut_randomly(
             )
             x, y, turn = x + reach * normal(rng), y + reach * normal(rng), nudge * normal(rng)
             via = x, y, yaw if kind == OMNIDIRECTIONAL and uniform(rng) < 0.7 else yaw + turn, gear
-        size = draft(space, space.motion, drafts, count, (first, last), via, end, least_gain)[1]
-        if size >= 0:
+        gain, size = draft(space, space.motion, drafts, count, (first, last), via, end, 1e-9)
+        # Each further segment has to earn its place, or the path would break into ever smaller pieces.
+        if size >= 0 and gain > least_gain + SEGMENT_TIE_BREAK * scale * (
+            size - math.ceil(last) + int(first)
+        ):
             count = splice(path, count, (first, last), drafts.draft, size)
     return count

@@ -23,7 +23,7 @@ CellCosts = NDArray[np.uint16]
 COST_UNITS = 256
 NO_CELL_COSTS = np.zeros((0, 0), np.uint16)
 # The cells' costs are sampled this many cells apart, and the gap so many times along the preferred clearance.
-COST_SPACING, GAP_SAMPLES = 0.5, 4.0
+COST_SPACING, GAP_SAMPLES = 0.5, 3.0
 # The barrier's weight, as a multiple of the clearance's.
 BARRIER_WEIGHT = 20.0
 

@@ -27,12 +27,14 @@ class Lattice(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def lattice_for(motion: Motion, circumradius: float, inradius: float, longest: float) -> Lattice:
-    """`longest` bounds the step of a car that can hardly turn on its map."""
+def lattice_for(
+    motion: Motion, circumradius: float, inradius: float, longest: float, scale: float
+) -> Lattice:
+    """`longest` bounds the step of a car that can hardly turn on its map, and `scale` multiplies any step."""
     # A robot of about a cell's size manoeuvres inside single cells, which longer steps would never resolve.
     shortest, sector = min(max(motion.turning + circumradius, 1.0), 4.0), math.tau / SECTORS
     radius = motion.turning if is_car(motion) else motion.arc_radius
-    step = max(min(0.5 * radius, longest), 0.4 * (circumradius + inradius), shortest)
+    step = scale * max(min(0.5 * radius, longest), 0.3 * (circumradius + inradius), shortest)
     turn = min(step / radius, 2 * sector) if radius else sector
     rows: list[tuple[float, float, float, int]] = []
     if motion.kind == OMNIDIRECTIONAL:

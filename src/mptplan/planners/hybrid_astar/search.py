@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan._runtime.heap import least_priority, pop, push
-from mptplan._runtime.jit import hot_kernel, large_routine, routine
+from mptplan._runtime.jit import brief_kernel, hot_kernel, large_routine, routine
 from mptplan.geometry.placement import Placement, moved, placement_of
 from mptplan.geometry.segments import (
     ALONG_HEADING,
@@ -15,12 +15,21 @@ from mptplan.geometry.segments import (
     Pose,
     advance,
     append_segment,
+    move_of,
     part_of,
     start_of,
 )
 from mptplan.planners.hybrid_astar.bins import bin_key, find_slot
-from mptplan.planners.hybrid_astar.estimate import Routes, arrival_alignment, estimate, next_corner, node_at
+from mptplan.planners.hybrid_astar.estimate import (
+    Routes,
+    arrival_alignment,
+    estimate,
+    first_turning_place,
+    next_corner,
+    node_at,
+)
 from mptplan.planners.hybrid_astar.primitives import MOST_PRIMITIVES, Lattice, primitive_move, reversed_move
+from mptplan.planners.hybrid_astar.shuffle import SHUFFLE_STATES, shuffle
 from mptplan.planners.hybrid_astar.tree import (
     BEARING,
     COST_SO_FAR,
@@ -30,11 +39,14 @@ from mptplan.planners.hybrid_astar.tree import (
     PARENT_STATE,
     PRIORITY,
     ROADMAP_NODE,
+    SHUFFLE_LIST,
     STATE_COUNT,
     StateTree,
     add_state,
     best_priority,
-    next_depth,
+    branch_size,
+    next_list,
+    write_branch,
 )
 from mptplan.planners.search_mask import heading_at, probability_at
 from mptplan.planners.theta_star.search import CLOSED_COUNT, SOURCE, TARGET, separation, start_search
@@ -44,19 +56,22 @@ from mptplan.space.collision.sweep import free_share, incentre_at, incircle_coll
 from mptplan.space.cost import plain_cost, segment_cost, shift, stop_cost, stretch_cost, travel_cost
 from mptplan.space.cost_field import pose_rate
 from mptplan.space.goal_region import GoalRegion, distance_to, yaw_error
-from mptplan.space.motion import DUBINS, OMNIDIRECTIONAL, REEDS_SHEPP, is_car
+from mptplan.space.motion import DUBINS, OMNIDIRECTIONAL, REEDS_SHEPP, Motion, is_car
 from mptplan.space.region_constraint import segment_is_inside
 from mptplan.space.state_space import Space, can_drive, can_follow
-from mptplan.space.steering import append_edge
+from mptplan.space.steering import EDGE_SEGMENTS, append_edge
 
 # The roadmap nodes that the estimate may expand between two looks at the clock.
 ROADMAP_BATCH = 4000
 # The headings of the roots at a goal that leaves its heading open.
 GOAL_HEADINGS = 16
-# How much of a primitive an entry of an open list stands for. The last two take the place of a blocked one.
-WHOLE, TO_CONTACT, HALF_WAY = range(3)
+# An entry of an open list names a state, a primitive, and how often that is halved; or else TO_CONTACT.
+EXTENTS = 8
+MOST_MOVE_HALVINGS, TO_CONTACT = 5, EXTENTS - 1
+# The open list in which a move until contact waits. It takes several checks, and is seldom of use.
+CONTACT_DEPTH = 4
 # How many of the ancestors of a state of the other tree are tried with it.
-MEETING_TRIES = 4
+MEETING_TRIES = 2
 # The places in `Connection.states`: a state of the start's tree, the state of the goal's tree that it joins
 # or -1 for the goal itself, and a state of the start's tree that is within the goal's tolerances.
 FROM_START, FROM_GOAL, NEAR_GOAL = range(3)
@@ -130,14 +145,52 @@ def grow(
         elif (is_unmet and connection.states[FROM_START] >= 0) or routes.state[CLOSED_COUNT] > last_node:
             break
         else:
-            depth = next_depth(tree, connection.cost[0])
-            if depth < 0:
+            depth = next_list(tree, connection.cost[0])
+            if depth == SHUFFLE_LIST and batch < SHUFFLE_STATES:
+                # The caller's ceiling on vertices leaves no room for it.
+                tree.open_lists[SHUFFLE_LIST, 0] = 0
+                continue
+            if depth < 0 or (
+                depth == SHUFFLE_LIST and tree.counts[STATE_COUNT] + SHUFFLE_STATES > last_state
+            ):
                 break
-            state = _pop_state(space, lattice, direction, depth)
+            is_shuffle = depth == SHUFFLE_LIST
+            state = (
+                _shuffle_out(space, lattice, direction)
+                if is_shuffle
+                else _pop_state(space, lattice, direction, depth)
+            )
         if state >= 0:
             _expand(space, lattice, direction, state, connection.cost[0])
             _connect(space, lattice, direction, other, connection, state)
     return best_priority(tree)
+
+
+@brief_kernel
+def write_path(
+    motion: Motion, forward: StateTree, backward: StateTree, connection: Connection, path: Path
+) -> int:
+    """Write the connection's path, or else the one that ends near the goal. Return its segment count.
+
+    If the array is too short, return minus the length that it needs.
+    """
+    first, last = connection.states[FROM_START], connection.states[FROM_GOAL]
+    state = first if first >= 0 else connection.states[NEAR_GOAL]
+    needed = branch_size(forward, state) + branch_size(backward, last) + EDGE_SEGMENTS
+    if needed > len(path):
+        return -needed
+    count = write_branch(forward, state, 1.0, path, 0)
+    if first < 0:
+        return append_segment(
+            path, count, start_of(connection.last_turn, 0), move_of(connection.last_turn, 0)
+        )
+    there, gear = connection.target, connection.gear
+    if last >= 0:
+        there, gear = start_of(backward.states, last), backward.states[last, GEAR]
+    count = append_edge(
+        motion, start_of(forward.states, first), there, (forward.states[first, GEAR], gear), path, count
+    )
+    return write_branch(backward, last, -1.0, path, count)
 
 
 @routine
@@ -152,6 +205,18 @@ def _add_root(space: Space, lattice: Lattice, direction: SearchDirection, pose: 
         0.0,
     )
     _close(space, lattice, tree, state, 0)
+    if space.motion.kind == REEDS_SHEPP:
+        push(tree.open_lists[SHUFFLE_LIST], 0.0, state)
+    return state
+
+
+@routine
+def _shuffle_out(space: Space, lattice: Lattice, direction: SearchDirection) -> int:
+    tree = direction.tree
+    state = shuffle(space, lattice, tree, direction.sign)
+    if state >= 0:
+        depth = _free_depth(space, lattice, tree, start_of(tree.states, state), tree.states[state, GEAR], 0)
+        _close(space, lattice, tree, state, min(depth, DEPTHS - 1))
     return state
 
 
@@ -163,27 +228,32 @@ def _pop_state(space: Space, lattice: Lattice, direction: SearchDirection, depth
     """
     tree = direction.tree
     priority, entry = least_priority(tree.open_lists[depth]), pop(tree.open_lists[depth])
-    parent, index, extent = entry // (4 * MOST_PRIMITIVES), entry // 4 % MOST_PRIMITIVES, entry % 4
+    parent, index, extent = (
+        entry // (EXTENTS * MOST_PRIMITIVES),
+        entry // EXTENTS % MOST_PRIMITIVES,
+        entry % EXTENTS,
+    )
     start, gear = start_of(tree.states, parent), tree.states[parent, GEAR]
     origin, move = (
         placement_of(start),
         primitive_move(lattice, index, direction.sign, start, tree.states[parent, BEARING]),
     )
     tree.counts[depth] += 1
-    if extent != WHOLE:
-        precision = lattice.side / (4 << depth) if extent == TO_CONTACT else 0.2 * lattice.step
-        share = free_share(space.obstacles, space.shape, origin, move, precision)
-        move = part_of(move, share if extent == TO_CONTACT else 0.5 * share)
-        if move[0] == 0.0 and move[1] == 0.0:
+    share = 1.0 / (1 << extent)
+    if extent == TO_CONTACT:
+        tree.counts[depth] += 2
+        share = free_share(space.obstacles, space.shape, origin, move, lattice.side / (4 << depth))
+        if share == 0.0:
             return -1
+    move = part_of(move, share)
     x, y, _, _ = moved(origin, move, 1.0)
     pose, driven = (x, y, start[2] + move[1]), move if direction.sign > 0.0 else reversed_move(move)
     next_gear = shift(gear, driven[0])
-    free = _free_depth(space, lattice, tree, pose, next_gear, depth if extent == WHOLE else 1)
+    free = _free_depth(space, lattice, tree, pose, next_gear, 0)
     if free > depth:
         _enqueue(tree, free, priority, entry)
         return -1
-    if extent == WHOLE and free_share(space.obstacles, space.shape, origin, move, math.inf) < 1.0:
+    if extent != TO_CONTACT and free_share(space.obstacles, space.shape, origin, move, math.inf) < 1.0:
         _enqueue_shortened(space, tree, parent, entry)
         return -1
     if not segment_is_inside(space.constraint, start, move):
@@ -204,9 +274,9 @@ def _expand(space: Space, lattice: Lattice, direction: SearchDirection, state: i
         tree.states[state, GEAR],
         tree.states[state, COST_SO_FAR],
     )
-    origin, rate = placement_of(start), 1.0
+    origin, rate, turning_place = placement_of(start), 1.0, math.inf
     for index in range(-1, len(lattice.primitives)):
-        move, end, entry = (0.0, 0.0, ALONG_HEADING), origin, (state * MOST_PRIMITIVES + index) * 4
+        move, end, entry = (0.0, 0.0, ALONG_HEADING), origin, (state * MOST_PRIMITIVES + index) * EXTENTS
         cost, next_gear, depth = so_far, gear, 0
         # The state itself comes first, to find its roadmap node and its own priority.
         if index >= 0:
@@ -229,7 +299,11 @@ def _expand(space: Space, lattice: Lattice, direction: SearchDirection, state: i
                 motion, gear, shift(0.0, distance)
             )
         node = node_at(space, routes, end, tree.links[state, ROADMAP_NODE])
-        remaining = estimate(space, routes, node, end, next_gear, direction.sign, direction.arrival)
+        if index < 0 and motion.reverse_penalty > 0.0 and motion.kind != DUBINS:
+            turning_place = first_turning_place(space, routes, node, origin, direction.sign)
+        remaining = estimate(
+            space, routes, node, end, next_gear, direction.sign, direction.arrival, turning_place
+        )
         priority = cost + direction.weight * (remaining + motion.turning * _misalignment(space, routes, end))
         if index < 0:
             (x, y), corner = incentre_at(space.shape, start), next_corner(routes, node)
@@ -254,9 +328,12 @@ def _misalignment(space: Space, routes: Routes, placement: Placement) -> float:
 
 @routine
 def _enqueue_shortened(space: Space, tree: StateTree, parent: int, entry: int) -> None:
-    """A car that cannot reverse has no use for a move that ends at an obstacle."""
-    for extent in range(HALF_WAY if space.motion.kind == DUBINS else TO_CONTACT, HALF_WAY + 1):
-        _enqueue(tree, 1, tree.states[parent, PRIORITY], entry + extent)
+    """Queue half of a blocked move. A robot that can back away also tries it as far as it goes."""
+    halvings, priority = entry % EXTENTS, tree.states[parent, PRIORITY]
+    if halvings < MOST_MOVE_HALVINGS:
+        _enqueue(tree, halvings + 1, priority, entry + 1)
+    if halvings == 0 and space.motion.kind != DUBINS:
+        _enqueue(tree, CONTACT_DEPTH, priority, entry + TO_CONTACT)
 
 
 @routine
@@ -300,20 +377,26 @@ def _connect(
     tree, routes, pose = direction.tree, direction.routes.search, start_of(direction.tree.states, state)
     node = tree.links[state, ROADMAP_NODE]
     steps = routes.costs[node] / lattice.step
-    is_due = steps < 8.0 or (routes.parents[node] == routes.state[SOURCE] and state % int(0.25 * steps) == 0)
+    is_in_sight = steps < 8.0 or routes.parents[node] == routes.state[SOURCE]
+    is_due = is_in_sight and state % (1 + int(0.25 * steps) + tree.links[state, DEPTH]) == 0
     key = _key(space, lattice, pose, tree.states[state, GEAR], tree.links[state, DEPTH])
     slot = find_slot(other.bins, key)
     partner = other.bins[slot, 1] if other.bins[slot, 0] else -1
-    # Poses in one bin are too close for a short edge, so the partner's ancestors are tried as well.
-    for attempt in range(-1 if is_due else 0, MEETING_TRIES):
-        if attempt >= 0 and partner < 0:
-            break
+    if (
+        partner >= 0
+        and tree.states[state, COST_SO_FAR] + other.states[partner, COST_SO_FAR] > 0.995 * connection.cost[0]
+    ):
+        partner = -1
+    for attempt in range(-1 if is_due else 0, MEETING_TRIES if partner >= 0 else 0):
+        # Poses in one bin are too close for a short edge, so the partner's ancestors are tried.
+        for _ in range(attempt + 1):
+            partner = (
+                other.links[partner, PARENT_STATE] if other.links[partner, PARENT_STATE] >= 0 else partner
+            )
         if direction.sign > 0.0:
             _try_edge(space, tree, other, connection, state, partner if attempt >= 0 else -1)
         else:
             _try_edge(space, other, tree, connection, partner if attempt >= 0 else 0, state)
-        if attempt >= 0:
-            partner = other.links[partner, PARENT_STATE]
     if direction.sign > 0.0 and connection.goal.tolerance > 0.0 and connection.states[NEAR_GOAL] < 0:
         _try_ending_near(space, tree, connection, state)
 

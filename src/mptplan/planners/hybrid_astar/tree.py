@@ -8,11 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan._runtime.heap import least_priority
-from mptplan._runtime.jit import routine
+from mptplan._runtime.jit import large_routine, routine
 from mptplan._runtime.scratch import Pool
-from mptplan.geometry.segments import COLUMNS, COURSE, DISTANCE, TURN, Move, Path, Pose
+from mptplan.geometry.segments import (
+    COLUMNS,
+    COURSE,
+    DISTANCE,
+    TURN,
+    Move,
+    Path,
+    Pose,
+    append_segment,
+    move_of,
+    part_of,
+    start_of,
+)
 from mptplan.planners.hybrid_astar.bins import Bins, enlarged
-from mptplan.planners.sampling.tree import branch_to
+from mptplan.planners.hybrid_astar.primitives import reversed_move
+from mptplan.planners.sampling.tree import tree_edges
 from mptplan.scene.tiles import Indices
 
 # A state's row is its pose and the move that led to it, as in a path, and then these.
@@ -21,10 +34,15 @@ COST_SO_FAR, GEAR, PRIORITY, BEARING = range(COLUMNS, COLUMNS + 4)
 PARENT_STATE, ROADMAP_NODE, DEPTH = range(3)
 # Bins come in this many sizes, each half the last. Each depth has its own open list.
 DEPTHS = 7
-# `counts` holds the work done for each depth, and then the number of states.
-STATE_COUNT = DEPTHS
+# One more open list holds the states from which to shuffle.
+SHUFFLE_LIST = DEPTHS
+# `counts` holds the work done for each open list, and then the number of states.
+STATE_COUNT = SHUFFLE_LIST + 1
+# The weight of a pop from the second list against one from the first, from each deeper list against the one
+# before, and of shuffling. Each list also starts so many pops behind the one before.
+SECOND_WEIGHT, DEEPER_WEIGHT, SHUFFLE_WEIGHT, HEAD_START_POPS = 2.5, 4.0, 4.0, 8
 # A tree starts with room for this many states, and grows fourfold. Only the first size is kept for reuse.
-FIRST_CAPACITY = 8192
+FIRST_CAPACITY = 2048
 
 
 class StateTree(NamedTuple):
@@ -39,9 +57,9 @@ class StateTree(NamedTuple):
 
 def _new_tree(capacity: int) -> StateTree:
     states, links = np.empty((capacity, BEARING + 1)), np.empty((capacity, 3), np.int32)
-    open_lists = np.empty((DEPTHS, 3 * capacity), np.int64)
+    open_lists = np.empty((STATE_COUNT, 3 * capacity), np.int64)
     return StateTree(
-        states, links, open_lists, np.empty((2 * capacity, 2), np.int64), np.zeros(DEPTHS + 1, np.int64)
+        states, links, open_lists, np.empty((2 * capacity, 2), np.int64), np.zeros(STATE_COUNT + 1, np.int64)
     )
 
 
@@ -51,6 +69,10 @@ STATE_TREES = Pool(_new_tree)
 def clear(tree: StateTree) -> None:
     tree.open_lists[:, 0] = tree.counts[:] = 0
     tree.bins.fill(0)
+
+
+# What the search from the start meets until the one from the goal has begun.
+clear(NO_TREE := _new_tree(1))
 
 
 def grown_tree(tree: StateTree) -> Generator[None, None, StateTree]:
@@ -69,16 +91,44 @@ def grown_tree(tree: StateTree) -> Generator[None, None, StateTree]:
     return larger
 
 
-def branch_path(tree: StateTree, state: int, sign: float) -> Path:
-    """Return the segments between the root and a state, in the order in which they are driven."""
-    rows = tree.states[branch_to(tree.links[:, PARENT_STATE], state), :COLUMNS]
-    if sign > 0:
-        return np.hstack([rows[:-1, :DISTANCE], rows[1:, DISTANCE:]])
-    rows = rows[:0:-1].copy()
-    rows[np.isnan(rows[:, COURSE]), DISTANCE] *= -1
-    rows[:, TURN] *= -1
-    rows[:, COURSE] += math.pi
-    return rows
+def edges_of(tree: StateTree) -> NDArray[np.float64]:
+    return tree_edges(tree.states, tree.links[: tree.counts[STATE_COUNT], PARENT_STATE])
+
+
+@routine
+def branch_size(tree: StateTree, state: int) -> int:
+    size = 0
+    while state >= 0:
+        size, state = size + 1, tree.links[state, PARENT_STATE]
+    return size
+
+
+@large_routine
+def write_branch(tree: StateTree, state: int, sign: float, path: Path, count: int) -> int:
+    """Write the segments between the root and a state after the first `count`, in the order of driving.
+
+    Moves that only continue one another become one segment. Return the new count.
+    """
+    first = count
+    while state >= 0 and tree.links[state, PARENT_STATE] >= 0:
+        end, move, steps = start_of(tree.states, state), move_of(tree.states, state), 0
+        while _is_same(move_of(tree.states, state), move):
+            state, steps = tree.links[state, PARENT_STATE], steps + 1
+        move = part_of(move, float(steps))
+        if sign > 0.0:
+            count = append_segment(path, count, start_of(tree.states, state), move)
+        else:
+            count = append_segment(path, count, end, reversed_move(move))
+    for row in range((count - first) // 2 if sign > 0.0 else 0):
+        for column in range(COLUMNS):
+            low, high = path[first + row, column], path[count - 1 - row, column]
+            path[first + row, column], path[count - 1 - row, column] = high, low
+    return count
+
+
+@routine
+def _is_same(move: Move, other: Move) -> bool:
+    return move[0] == other[0] and move[1] == other[1] and (math.isnan(move[2]) or move[2] == other[2])
 
 
 @routine
@@ -93,26 +143,32 @@ def add_state(tree: StateTree, pose: Pose, parent: int, move: Move, cost: float,
 
 @routine
 def best_priority(tree: StateTree) -> float:
-    """Return the least priority in the coarsest open list that is not empty."""
+    least = math.inf
     for depth in range(DEPTHS):
         if tree.open_lists[depth, 0]:
-            return least_priority(tree.open_lists[depth])
-    return math.inf
+            least = min(least, least_priority(tree.open_lists[depth]))
+    return least
 
 
 @routine
-def next_depth(tree: StateTree, bound: float) -> int:
+def next_list(tree: StateTree, bound: float) -> int:
     """Return the open list to pop from, or -1 if none has a priority below `bound`.
 
-    A finer list takes part only while it promises more than every coarser one. Of those that take part, the
-    one that has had the least work goes next, so that none can starve the others.
+    A finer list takes part only while it promises more than every coarser one, and shuffling only once the
+    coarsest has run out without a path. The list that has had the least work, by weight, goes next. So none
+    can starve the others.
     """
-    chosen, least = -1, math.inf
+    chosen, least, weight, may_shuffle = -1, math.inf, 1.0, bound == math.inf and tree.open_lists[0, 0] == 0
     for depth in range(DEPTHS):
         priority = least_priority(tree.open_lists[depth]) if tree.open_lists[depth, 0] else math.inf
-        if priority < bound:
-            work = (tree.counts[depth] + 32.0 * depth) * (1.0 if depth == 0 else 4.0)
-            bound = priority
-            if work < least:
-                chosen, least = depth, work
+        work = (tree.counts[depth] + HEAD_START_POPS * depth) * weight
+        if priority < bound and work < least:
+            chosen, least = depth, work
+        bound, weight = min(bound, priority), weight * (DEEPER_WEIGHT if depth else SECOND_WEIGHT)
+    if (
+        may_shuffle
+        and tree.open_lists[SHUFFLE_LIST, 0]
+        and SHUFFLE_WEIGHT * tree.counts[SHUFFLE_LIST] < least
+    ):
+        return SHUFFLE_LIST
     return chosen
