@@ -98,3 +98,10 @@ def test_a_bad_approach_is_refused(approach):
 def test_it_needs_a_heading(approach, end):
     with pytest.raises(InputError, match=f"give the {end} a yaw"):
         Planner(map_with(), Robot(radius=0.2)).plan(START[:2], GOAL[:2], approach=approach)
+
+
+@pytest.mark.parametrize("yaw", [0, -math.pi / 2])
+def test_a_point_may_approach_a_goal_on_a_wall(yaw):
+    robot, goal = Robot(radius=0), (5, 1, yaw)
+    result = solve(Planner(map_with((0, 10, 0, 1)), robot), (1, 3), goal, approach=1)
+    assert result.waypoints[-2, :2] == pytest.approx([5 - math.cos(yaw), 1 - math.sin(yaw)])

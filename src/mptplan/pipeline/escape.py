@@ -17,8 +17,8 @@ from mptplan.space.state_space import Space, path_is_free, path_through
 # The deepest overlap that is escaped, as a share of the radius of the largest disc inside the robot.
 DEEPEST = 0.75
 DEPTHS, LENGTHS, DIRECTIONS = 24, 24, 24
-# The most cells that a robot drives to get back over the map's edge.
-LONGEST_RETURN = 200
+# The most cells that an escape may be long if unknown space is allowed, which bounds the cells copied for it.
+LONGEST_IN_UNKNOWN = 200
 
 
 def find_escape(scene: Scene, start: Pose, limit: float, leave: float) -> Path | None:
@@ -27,21 +27,22 @@ def find_escape(scene: Scene, start: Pose, limit: float, leave: float) -> Path |
     Unless `leave` is 0, the path is straight, forwards or backwards as its sign says.
     """
     start = start[0], start[1], 0.0 if math.isnan(start[2]) else start[2]
-    way = _way_out(scene.space, scene.obstacles, (0, 0), start, limit, leave)
-    if way is None and scene.allow_unknown:
-        way = _way_back_on_the_map(scene, start, min(limit, LONGEST_RETURN), leave)
-    return way
+    if scene.allow_unknown:
+        limit = min(limit, LONGEST_IN_UNKNOWN)
+        return _way_out(scene.space, *_without_the_edge(scene, start, limit), start, limit, leave)
+    return _way_out(scene.space, scene.obstacles, (0, 0), start, limit, leave)
 
 
-def _way_back_on_the_map(scene: Scene, start: Pose, limit: float, leave: float) -> Path | None:
-    """What lies beyond the edge is unknown, so it is no obstacle here. Walls that meet the edge go on."""
+def _without_the_edge(scene: Scene, start: Pose, limit: float) -> tuple[Obstacles, tuple[int, int]]:
+    """Return the obstacles round a start, and their first cell.
+
+    What lies beyond the map's edge is unknown, so it is no obstacle here. Walls that meet the edge go on.
+    """
     reach = math.ceil(limit + scene.shape.circumradius + scene.shape.radius) + 1
     cols, rows = (np.arange(int(centre) - reach, int(centre) + reach + 2) for centre in start[:2])
     height, width = scene.blocked.shape
-    if rows[0] >= 0 and cols[0] >= 0 and rows[-1] < height and cols[-1] < width:
-        return None
-    nearby = obstacles_of(scene.blocked[np.ix_(rows.clip(0, height - 1), cols.clip(0, width - 1))], scene.cap)
-    return _way_out(scene.space, nearby, (int(cols[0]), int(rows[0])), start, limit, leave)
+    nearby = scene.blocked[np.ix_(rows.clip(0, height - 1), cols.clip(0, width - 1))]
+    return obstacles_of(nearby, scene.cap), (int(cols[0]), int(rows[0]))
 
 
 def _way_out(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mptplan.feasibility.blame import blocking_zone
-from mptplan.feasibility.free_poses import is_on_map, stands_free
+from mptplan.feasibility.free_poses import free_versions, is_on_map, stands_free
 from mptplan.feasibility.proof import Proof
 from mptplan.geometry.segments import COLUMNS, Path, Pose, advance, end_of
 from mptplan.pipeline.approach import straight
@@ -85,6 +85,14 @@ def _plan_with_approaches(method: Method, request: Request, start: Pose, stops: 
     (leave, arrive), scene, goal = request.approach, method.scene, stops[-1].pose
     if not (leave or arrive):
         return _plan_legs(method, request, start, stops, NO_GEARS)
+    # What is wrong with an end itself comes first, since an escape may put it right.
+    for pose, end in ((start, "start"), (goal, "goal"))[: 2 if arrive else 1]:
+        if not stands_free(scene, pose):
+            status = Status(f"{end}_blocked" if is_on_map(scene, pose) else f"{end}_outside")
+            return Tour(status, _explain(scene, status, start, goal))
+    # A point that touches a wall is moved off it, by less than the allowed overlap.
+    start = next(free_versions(scene, start))[0]
+    goal = next(free_versions(scene, goal))[0] if arrive else goal
     first, last = (
         advance(start, leave, 0.0) if leave else start,
         advance(goal, -arrive, 0.0) if arrive else goal,
@@ -93,11 +101,6 @@ def _plan_with_approaches(method: Method, request: Request, start: Pose, stops: 
         straight(scene.space.motion, pose, distance) if distance else NO_SEGMENTS
         for pose, distance in ((start, leave), (last, arrive))
     ]
-    # What is wrong with an end itself comes first, since an escape may put it right.
-    for pose, end in ((start, "start"), (goal, "goal"))[: 2 if arrive else 1]:
-        if not stands_free(scene, pose):
-            status = Status(f"{end}_blocked" if is_on_map(scene, pose) else f"{end}_outside")
-            return Tour(status, _explain(scene, status, start, goal))
     for line, end in zip(lines, ("start", "goal"), strict=True):
         if not path_is_free(scene.space, line):
             return Tour(Status.NO_PATH, f"the straight approach at the {end} is blocked")
