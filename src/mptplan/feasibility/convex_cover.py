@@ -13,6 +13,8 @@ from mptplan.robot import Robot
 
 MOST_CONVEX_PARTS = 8
 DISC_CORNERS = 64
+# The pairs of a seed and an edge that are measured to choose where parts grow. More would delay a query.
+SEED_TESTS = 30_000
 # Parts are shrunk by this many metres, which is far more than the overlap that a path is allowed.
 PART_SHRINKAGE = 1e-6
 
@@ -42,7 +44,8 @@ def convex_cover(robot: Robot, resolution: float, centred: bool) -> ConvexCover:
     pivot = (outline.min(0) + outline.max(0)) / 2 * centred
     corners, parts = np.empty((0, 2)), []
     for part in _convex_parts(outline - pivot):
-        x, y, radius = polygon.largest_disc(part)
+        x, y = centre = _centroid(part)
+        radius = polygon.depths(centre[None], part).item()
         if radius > 2 * PART_SHRINKAGE:
             inner = radius - PART_SHRINKAGE
             parts.append([len(corners), len(corners) + len(part), *np.divide((x, y, inner), resolution)])
@@ -52,16 +55,27 @@ def convex_cover(robot: Robot, resolution: float, centred: bool) -> ConvexCover:
     return ConvexCover(corners, np.array(parts).reshape(-1, 5), x, y, swing_radius)
 
 
+def _centroid(corners: Points) -> Points:
+    """A convex polygon's centroid is at least two thirds as deep inside it as any point."""
+    own = (corners - corners[0]) @ (1, 1j)
+    weights = (own[:-1].conj() * own[1:]).imag
+    centroid = weights @ (own[:-1] + own[1:]) / (3 * weights.sum())
+    return corners[0] + np.array([centroid.real, centroid.imag])
+
+
 def _convex_parts(outline: Points) -> list[Points]:
     """Grow each part from the deepest point that no earlier part holds."""
     edges = (np.roll(outline, -1, axis=0) - outline) @ (1, 1j)
     bends = np.angle(edges / np.roll(edges, 1))
     if (bends >= -1e-12).all() or (bends <= 1e-12).all():
         return [outline]
-    axes = np.linspace(outline.min(0), outline.max(0), 41).T
-    seeds = np.vstack([polygon.largest_disc(outline)[:2], np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)])
+    axes = np.linspace(outline.min(0), outline.max(0), min(math.isqrt(SEED_TESTS // len(outline)), 41)).T
+    # Points just inside the edges find the arms that are too thin for the grid.
+    inner = polygon.shrink(outline, 1e-3 * np.ptp(outline, axis=0).max())
+    beside = (inner + np.roll(inner, -1, axis=0))[:: len(outline) // 32 + 1] / 2
+    seeds = np.vstack([np.stack(np.meshgrid(*axes), -1).reshape(-1, 2), beside])
     depths = polygon.depths(seeds, outline)
-    depths[depths < 0.01 * depths.max()] = 0.0
+    depths[depths < 1e-4 * np.ptp(outline, axis=0).max()] = 0.0
     parts: list[Points] = []
     while len(parts) < MOST_CONVEX_PARTS and depths.max() > 0:
         parts.append(_grow_part(outline, seeds[depths.argmax()]))

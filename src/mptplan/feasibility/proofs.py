@@ -31,8 +31,9 @@ FINER_SHARE, FINER_DELAY = 0.75, 6e5
 SHARE_BESIDE_TRAP = 0.25
 # A car that can drive this many half radii from an end is not in a small trap, or not in a very small one.
 LONG_DRIVE, SHORT_DRIVE, TRIES_IN_STEP = 40, 6, 50
-# The pauses for which a car that cannot make the short drive is followed before any search.
-PAUSES_BEFORE_SEARCH = 6
+# For how many pauses, and at how many levels, a car that cannot make the short drive is followed before any
+# search.
+PAUSES_BEFORE_SEARCH, LEVELS_BEFORE_SEARCH = 5, 2
 
 
 def prove_by_forward_set(query: Query, goal: GoalRegion) -> Proof | None:
@@ -40,7 +41,11 @@ def prove_by_forward_set(query: Query, goal: GoalRegion) -> Proof | None:
     if query.scene.space.motion.kind != DUBINS:
         return None
     ends = _ends(query, goal)
-    turns = [turn for sign in _trapped_signs(ends, SHORT_DRIVE) for turn in _trap_turns(ends, sign)]
+    turns = [
+        turn
+        for sign in _trapped_signs(ends, SHORT_DRIVE)
+        for turn in _trap_turns(ends, sign)[:LEVELS_BEFORE_SEARCH]
+    ]
     return next(filter(None, islice(take_turns(turns), PAUSES_BEFORE_SEARCH)), None)
 
 
