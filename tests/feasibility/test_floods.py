@@ -93,7 +93,8 @@ def test_a_box_is_kept_if_one_pose_in_it_just_fits(shape, seed=0, poses=12):
         end = GoalRegion(scene.world.to_grid(pose[0]))
         for _ in range(6):
             fineness = 2.0 ** rng.integers(-5, 2), int(rng.choice([8, 32, 256])), int(rng.integers(7))
-            flood = finished(scene, sliding_flooding(scene, end, end, *fineness), to_target=True)
+            ends = [end, region_round(rng, scene, pose[0])][:: rng.choice([-1, 1])]
+            flood = finished(scene, sliding_flooding(scene, *ends, *fineness), to_target=True)
             assert flood.state == ESCAPED, fineness
 
 
@@ -202,6 +203,15 @@ def test_a_corridor_exactly_as_wide_as_the_robot_stays_open(upright, width, stat
         GoalRegion((20.0, 130.0, 2.0) if upright else (130.0, 20.0, 2.0)),
     )
     assert finished(scene, sliding_flooding(scene, start, goal, 0.5, 64, 6), to_target=True).state == state
+
+
+def test_a_sector_is_kept_if_only_its_middle_heading_fits():
+    # At one limit of the sector the robot's front touches a wall, and at the other its rear does.
+    robot = Robot(footprint=BOX, motion="dubins", turning_radius=1.0)
+    scene = prepare(Map.from_array(np.zeros((12, 100), bool), 0.05), robot)
+    source, target = GoalRegion((30.0, 6.0, -math.pi / 32), 0.0, 0.1), GoalRegion((70.0, 6.0, 0.0))
+    flooding = driving_flooding(scene, source, target, 1.0, DrivingLevel(0.125, 32, 2))
+    assert finished(scene, flooding, to_target=True).state == ESCAPED
 
 
 @pytest.mark.parametrize("size", [0, 1])
