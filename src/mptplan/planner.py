@@ -38,13 +38,14 @@ from mptplan.pipeline.sharing import BatchCancel, in_shares
 from mptplan.pipeline.table import row_search_for
 from mptplan.pipeline.tour import plan_tour
 from mptplan.pipeline.transfer import PackedScene, pack, unpack
+from mptplan.pipeline.updating import updated
 from mptplan.pipeline.warmup import warm_up
 from mptplan.planners.tally import UNLIMITED, Tally
 from mptplan.planners.visibility.index import index_of
 from mptplan.planners.visibility.planner import prefers_shortest
 from mptplan.result import Result
 from mptplan.robot import Robot
-from mptplan.scene.preparation import DEFAULT_COSTS, arc_radius_in_cells, prepare, update
+from mptplan.scene.preparation import DEFAULT_COSTS, arc_radius_in_cells, prepare
 from mptplan.scene.scene import Scene
 from mptplan.space.goal_region import GoalRegion
 from mptplan.space.objective import OBJECTIVES
@@ -168,7 +169,7 @@ class Planner:
         """Switch to another map, preparing only round what differs. Calls under way finish on theirs."""
         require_kind("world", world, Map, "from load_map or Map.from_array")
         with self._updating:
-            method = self._options.method_for(_prepared(world, lambda: update(self.scene, world)))
+            method = _prepared(world, lambda: updated(self._method, world))
             with_margin(method)  # Preparing this now keeps it out of the next call's time limit.
             self._method = method
 
@@ -434,7 +435,7 @@ def _planned(
     )
 
 
-def _prepared(world: Map, prepare: Callable[[], Scene]) -> Scene:
+def _prepared(world: Map, prepare: Callable[[], Item]) -> Item:
     return interruptibly(prepare) if world.blocked.size > LARGE_MAP else prepare()
 
 

@@ -39,7 +39,7 @@ PREFERRED_MARGINS, MARGIN_WEIGHT = 1.5, 30.0
 # A vehicle keeps to the first path until it has this share of the margin to spare.
 SPARE_MARGINS = 0.25
 
-_PADDED: weakref.WeakKeyDictionary[Scene, Method] = weakref.WeakKeyDictionary()
+PADDED_METHODS: weakref.WeakKeyDictionary[Scene, Method] = weakref.WeakKeyDictionary()
 
 
 def with_margin(method: Method) -> Method:
@@ -47,8 +47,10 @@ def with_margin(method: Method) -> Method:
     scene = method.scene
     if not scene.costs.margin:
         return method
-    if (wider := _PADDED.get(scene)) is None:
-        wider = _PADDED[scene] = method.remake(padded(scene, scene.costs.margin / scene.world.resolution))
+    if (wider := PADDED_METHODS.get(scene)) is None:
+        wider = PADDED_METHODS[scene] = method.remake(
+            padded(scene, scene.costs.margin / scene.world.resolution)
+        )
     return wider
 
 

@@ -27,11 +27,13 @@ from mptplan.pipeline.reuse import nearest_place
 from mptplan.planners.hybrid_astar.bins import enlarged
 from mptplan.planners.problem import Problem
 from mptplan.planners.sampling.tree import keep_branches, new_tree
+from mptplan.planners.visibility.graph import inherit_edges
 from mptplan.planners.visibility.index import index_of
 from mptplan.planners.visibility.landmarks import place_landmarks
 from mptplan.postprocess.endings import end_within_tolerance
 from mptplan.postprocess.stops import pass_through_stop
 from mptplan.robot import CARS, Robot
+from mptplan.scene.changes import Changes
 from mptplan.scene.nearby import has_cell_within
 from mptplan.scene.preparation import prepare
 from mptplan.scene.query import Query
@@ -51,8 +53,8 @@ def warm_up(scene: Scene, algorithm: str, guide: Guide | None) -> None:
     if numba.config.DISABLE_JIT:
         return
     _warm_planner(scene.robot.motion, scene.robot.footprint is not None, algorithm, guide is not None)
-    if algorithm == "auto" and is_point(scene.shape):
-        _warm_landmarks()
+    if algorithm == "auto" and graph_search_for(scene.robot) == "thetastar":
+        _warm_index(is_point(scene.shape))
     if getattr(guide, "name", None) == "mpt":
         _warm_transformer()
     if scene.zones:
@@ -106,10 +108,12 @@ def _warm_planner(motion: str, has_footprint: bool, algorithm: str, guided: bool
 
 
 @functools.cache
-def _warm_landmarks() -> None:
+def _warm_index(has_landmarks: bool) -> None:
     index = index_of(prepare(_toy_map(), Robot(radius=0.0)))
     assert index is not None
-    next(place_landmarks(index.graph, 0.5, 0.5))
+    inherit_edges(index.graph, index.graph, Changes(0, 0, []))
+    if has_landmarks:
+        next(place_landmarks(index.graph, 0.5, 0.5))
 
 
 @functools.cache

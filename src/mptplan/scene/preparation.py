@@ -15,11 +15,12 @@ from mptplan.maps.grid import GRADED_COST, LETHAL_COST
 from mptplan.maps.raster import Values
 from mptplan.maps.zones import Zone, zone_costs
 from mptplan.robot import Robot
-from mptplan.scene.components import label_components
+from mptplan.scene.changes import Changes, Window, find_changes, moved_copy
+from mptplan.scene.components import Components, label_components
 from mptplan.scene.roadmap import build_roadmap
 from mptplan.scene.scene import Scene
-from mptplan.scene.tiles import TILE, Boards, pack_tiles
-from mptplan.space.collision.capsule import pack_cells
+from mptplan.scene.tiles import TILE, Boards, pack_tiles, unpack_tiles
+from mptplan.space.collision.capsule import BitGrid, pack_cells
 from mptplan.space.collision.clearance import Clearance, measure_clearance, possible_cells
 from mptplan.space.collision.disc import Obstacles
 from mptplan.space.collision.shape import Shape, grown, shape_in_cells
@@ -28,8 +29,6 @@ from mptplan.space.motion import motion_in_cells
 from mptplan.space.objective import preferences_for
 from mptplan.space.region_constraint import UNCONSTRAINED
 from mptplan.space.state_space import Space
-
-Window = tuple[slice, slice]
 
 # The most cells that a robot may reach from its origin, and that a preferred clearance may add.
 MAX_REACH = 480
@@ -62,7 +61,7 @@ def prepare(
     painted = zone_costs(zones, world.frame) if zones else None
     shape = grown(shape_in_cells(robot, world.resolution), padding)
     steps = _Preparation(world, robot, allow_unknown, costs, zones, objective, painted, shape)
-    return steps.scene(steps.layers(np.s_[0 : world.shape[0], 0 : world.shape[1]]))
+    return steps.scene(steps.layers(steps.everywhere), steps.cell_costs(steps.everywhere))
 
 
 def padded(scene: Scene, padding: float) -> Scene:
@@ -84,32 +83,70 @@ def under_length(scene: Scene) -> Scene:
     )
 
 
-def update(scene: Scene, world: Map) -> Scene:
-    """Return what `prepare` would for another map, measuring only round the cells that differ."""
+def update(scene: Scene, world: Map, padding: float = 0.0) -> tuple[Scene, Changes | None]:
+    """Return what `prepare` would for another map, measuring only round the cells that differ.
+
+    Also return where the obstacles have changed, or None if nothing was kept.
+    """
     old, settings = scene.world, (scene.robot, scene.allow_unknown, scene.costs, scene.zones, scene.objective)
-    if world.frame != old.frame or (world.costs is None) != (old.costs is None):
-        return prepare(world, *settings)
-    steps = _Preparation(world, *settings, scene.zone_costs, scene.shape)
-    changed = steps.blocked != scene.blocked
-    if world.costs is not None:
-        changed |= world.costs != old.costs
-    if scene.costs.unknown_weight:
-        changed |= world.unknown != old.unknown
-    if not len(rows := np.flatnonzero(changed.any(axis=1))):
-        return replace(scene, world=world, blocked=steps.blocked)
-    cols = np.flatnonzero(changed[rows[0] : rows[-1] + 1].any(axis=0))
-    window = steps.around((slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)))
-    tiles = tuple(slice(part.start // TILE, -(-part.stop // TILE)) for part in window)
-    layers = _Layers(
-        scene.obstacles.clearance.copy(),
-        scene.space.cost_field.cells.copy(),
-        scene.roadmap.pieces.free.copy(),
-        scene.possible.pieces.free.copy(),
+    if world.resolution != old.resolution:
+        return prepare(world, *settings, padding), None
+    is_in_place = world.frame == old.frame
+    painted = scene.zone_costs if is_in_place or not scene.zones else zone_costs(scene.zones, world.frame)
+    steps = _Preparation(world, *settings, painted, scene.shape)
+    packed = scene.obstacles.cells, steps.cells
+    changes = find_changes(old.frame, scene.blocked, world.frame, steps.blocked, packed, 2 * steps.cap)
+    cell_costs = _updated_costs(scene, steps) if is_in_place else steps.cell_costs(steps.everywhere)
+    windows = [steps.around(window) for window in changes.windows] if changes else []
+    # Each window is measured with a rim round it, so many windows are more work than the whole map.
+    if (
+        changes is None
+        or sum(steps.blocked[steps.around(window)].size for window in windows) > steps.blocked.size
+    ):
+        return steps.scene(steps.layers(steps.everywhere), cell_costs), changes
+    if not windows:
+        space = steps.space(scene.obstacles, cell_costs)
+        return replace(scene, world=world, zone_costs=painted, blocked=steps.blocked, space=space), changes
+    has_moved = bool(changes.right or changes.up or world.shape != old.shape)
+    free, possible = (
+        pack_tiles(moved_copy(unpack_tiles(pieces.free, old.shape), world.shape, changes))
+        if has_moved
+        else pieces.free.copy()
+        for pieces in (scene.roadmap.pieces, scene.possible.pieces)
     )
-    fresh = steps.layers(window)
-    layers.clearance[window], layers.cell_costs[window] = fresh.clearance, fresh.cell_costs
-    layers.free[tiles], layers.possible[tiles] = fresh.free[:-1, :-1], fresh.possible[:-1, :-1]
-    return steps.scene(layers)
+    layers = _Layers(moved_copy(scene.obstacles.clearance, world.shape, changes), free, possible)
+    for window in windows:
+        fresh, tiles = (
+            steps.layers(window),
+            tuple(slice(part.start // TILE, -(-part.stop // TILE)) for part in window),
+        )
+        layers.clearance[window], free[tiles], possible[tiles] = (
+            fresh.clearance,
+            fresh.free[:-1, :-1],
+            fresh.possible[:-1, :-1],
+        )
+    rows = range(
+        min(rows.start for rows, _ in windows) // TILE, -(-max(rows.stop for rows, _ in windows) // TILE)
+    )
+    # Tiles are counted from the map's corner, so after a move all of them hold other cells.
+    return steps.scene(layers, cell_costs, None if has_moved else (scene, rows)), changes
+
+
+def _updated_costs(scene: Scene, steps: "_Preparation") -> CellCosts:
+    """Return the cells' costs for a map in the same frame, redoing only the rows that differ."""
+    old, world, known = scene.world, steps.world, scene.space.cost_field.cells
+    if not known.size or (world.costs is None) != (old.costs is None):
+        return steps.cell_costs(steps.everywhere)
+    differs = np.zeros(len(known), np.bool_)
+    if world.costs is not None:
+        differs |= (world.costs != old.costs).any(axis=1)
+    if scene.costs.unknown_weight:
+        differs |= (world.unknown != old.unknown).any(axis=1)
+    if not len(rows := np.flatnonzero(differs)):
+        return known
+    window, cell_costs = (slice(rows[0], rows[-1] + 1), steps.everywhere[1]), known.copy()
+    cell_costs[window] = steps.cell_costs(window)
+    return cell_costs
 
 
 def map_obstacles(world: Map, allow_unknown: bool, window: Window = np.s_[:, :]) -> NDArray[np.bool_]:
@@ -129,7 +166,6 @@ class _Layers(NamedTuple):
     """What is known of each cell. It depends only on the cells near by, so a window can be redone alone."""
 
     clearance: Clearance
-    cell_costs: CellCosts
     # The cells whose centre certainly holds the inscribed circle, and the cells that possibly hold it.
     free: Boards
     possible: Boards
@@ -154,13 +190,26 @@ class _Preparation:
         return blocked if self.zone_costs is None else blocked | (self.zone_costs == LETHAL_COST)
 
     @cached_property
+    def cells(self) -> BitGrid:
+        return pack_cells(self.blocked)
+
+    @property
+    def everywhere(self) -> Window:
+        return slice(0, self.world.shape[0]), slice(0, self.world.shape[1])
+
+    @property
+    def fits_any_cell(self) -> bool:
+        """Whether the inscribed circle fits in one cell, so that the free cells are the possible ones too."""
+        return self.shape.inradius <= 0.5
+
+    @cached_property
     def graded(self) -> Values | None:
         """Each passable cell's Nav2 cost: the higher of the map's and the zones', as in Nav2."""
         if self.zone_costs is None or not (graded := self.zone_costs * (self.zone_costs < LETHAL_COST)).any():
             return self.world.costs
         return graded if self.world.costs is None else np.maximum(graded, self.world.costs)
 
-    @property
+    @cached_property
     def cap(self) -> int:
         cell, clearance = (
             self.world.resolution,
@@ -189,18 +238,18 @@ class _Preparation:
             for part, rim in zip(window, outer, strict=True)
         )
         clearance, free = measure_clearance(self.blocked[outer], self.cap, radius)
-        clearance, free = clearance[inner], free[inner]
-        possible = possible_cells(self.blocked[outer], radius)[inner]
-        return _Layers(
-            clearance, self.cell_costs(window, clearance.shape), pack_tiles(free), pack_tiles(possible)
+        tiles = pack_tiles(free[inner])
+        possible = (
+            tiles if self.fits_any_cell else pack_tiles(possible_cells(self.blocked[outer], radius)[inner])
         )
+        return _Layers(clearance[inner], tiles, possible)
 
-    def cell_costs(self, window: Window, shape: tuple[int, ...]) -> CellCosts:
+    def cell_costs(self, window: Window) -> CellCosts:
         costs, world = self.costs, self.world
         is_graded = costs.costmap_weight and self.graded is not None
         if not (costs.unknown_weight * self.allow_unknown or is_graded or costs.speed_mask):
             return NO_CELL_COSTS
-        field = np.zeros(shape, np.uint16)
+        field = np.zeros(self.blocked[window].shape, np.uint16)
         if self.graded is not None:
             field += _units(costs.costmap_weight * np.arange(256) / GRADED_COST)[self.graded[window]]
         if costs.unknown_weight:
@@ -212,9 +261,22 @@ class _Preparation:
             field += np.minimum(delays[mask.levels_on(world.frame)[window]], most - field)
         return field
 
-    def scene(self, layers: _Layers) -> Scene:
-        obstacles, radius = Obstacles(pack_cells(self.blocked), layers.clearance), self.shape.inradius
-        settings = self.robot, self.costs, self.objective, self.world.resolution
+    def space(self, obstacles: Obstacles, cell_costs: CellCosts) -> Space:
+        return _space(
+            obstacles, self.shape, cell_costs, self.robot, self.costs, self.objective, self.world.resolution
+        )
+
+    def scene(
+        self, layers: _Layers, cell_costs: CellCosts, earlier: tuple[Scene, range] | None = None
+    ) -> Scene:
+        """`earlier` is the scene of a map whose layers differ only in a range of tile rows."""
+        obstacles, radius = Obstacles(self.cells, layers.clearance), self.shape.inradius
+        roadmap = build_roadmap(layers.free, obstacles, radius, earlier and (earlier[0].roadmap, earlier[1]))
+        if self.fits_any_cell:
+            possible, pairs = Components(roadmap.pieces, roadmap.components[0]), np.empty((0, 2), np.int32)
+        else:
+            known = earlier and (earlier[0].possible.pieces, earlier[0].possible_pairs, earlier[1])
+            possible, pairs = label_components(layers.possible, obstacles, radius, known)
         return Scene(
             self.world,
             self.robot,
@@ -225,9 +287,10 @@ class _Preparation:
             self.zone_costs,
             self.blocked,
             self.cap,
-            _space(obstacles, self.shape, layers.cell_costs, *settings),
-            build_roadmap(layers.free, obstacles, radius),
-            label_components(layers.possible, obstacles, radius),
+            self.space(obstacles, cell_costs),
+            roadmap,
+            possible,
+            pairs,
         )
 
 

@@ -16,6 +16,7 @@ from mptplan.robot import Robot
 from mptplan.scene.access import Entry, Point, find_entries
 from mptplan.scene.components import Components
 from mptplan.scene.roadmap import Roadmap
+from mptplan.scene.tiles import Indices
 from mptplan.space.collision.disc import Obstacles, obstacles_of
 from mptplan.space.collision.shape import Shape
 from mptplan.space.state_space import Space, least_clearance
@@ -45,6 +46,8 @@ class Scene:
     roadmap: Roadmap
     # Where it can possibly go. No path joins two of these components.
     possible: Components
+    # The pairs of pieces that join those components, which an update starts from.
+    possible_pairs: Indices
     # What planners have learned of these obstacles and this shape, each under the class that holds it.
     caches: dict[type, Any] = field(default_factory=dict)
 

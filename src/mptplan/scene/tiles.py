@@ -38,14 +38,41 @@ def pack_tiles(cells: NDArray[np.bool_]) -> Boards:
     return packed.reshape(rows, TILE, cols).transpose(0, 2, 1).copy().view(np.int64).reshape(rows, cols)
 
 
-def linked_pieces(free: Boards, obstacles: Obstacles, radius: float) -> tuple[Pieces, Indices]:
-    """Return the pieces of all tiles, and the pairs of them that a disc can move between."""
+def unpack_tiles(boards: Boards, shape: tuple[int, int]) -> NDArray[np.bool_]:
+    packed = (
+        boards.view(np.uint8)
+        .reshape(len(boards), -1, TILE)
+        .transpose(0, 2, 1)
+        .reshape(len(boards) * TILE, -1)
+    )
+    return np.unpackbits(packed[: shape[0]], axis=1, count=shape[1], bitorder="little").view(np.bool_)
+
+
+def widened(rows: range, margin: int, count: int) -> range:
+    return range(max(rows.start - margin, 0), min(rows.stop + margin, count))
+
+
+def spliced_pieces(old: Pieces, free: Boards, part: Pieces, rows: range) -> Pieces:
+    """Return the pieces of all tiles, from those of some rows and an earlier map's for the others."""
+    low, high = rows.start * free.shape[1], rows.stop * free.shape[1]
+    begins, ends = old.first[low], old.first[high]
+    later = old.first[high + 1 :] + (begins + part.first[-1] - ends)
+    first = np.concatenate([old.first[:low], part.first + begins, later])
+    return Pieces(free, first, np.concatenate([old.boards[:begins], part.boards, old.boards[ends:]]))
+
+
+def linked_pieces(free: Boards, obstacles: Obstacles, radius: float, rows: range) -> tuple[Pieces, Indices]:
+    """Return the pieces in some rows of tiles, and the pairs of them that a disc can move between.
+
+    Pieces are numbered from the first of these rows. The last row is taken for a border, and has no pairs.
+    """
+    free = free[rows.start : rows.stop]
     first = np.empty(free.size + 1, np.int32)
     pieces = Pieces(free, first, np.empty(free.size, np.int64))
     while (count := _split(pieces)) > len(pieces.boards):
         pieces = Pieces(free, first, np.empty(count, np.int64))
     pieces, pairs = Pieces(free, first, pieces.boards[:count]), np.empty((3 * count, 2), np.int32)
-    while (count := _join(pieces, obstacles, radius, pairs)) > len(pairs):
+    while (count := _join(pieces, rows.start, obstacles, radius, pairs)) > len(pairs):
         pairs = np.empty((count, 2), np.int32)
     return pieces, pairs[:count]
 
@@ -95,6 +122,7 @@ def piece_at(pieces: Pieces, col: int, row: int) -> int:
 @kernel
 def describe_pieces(
     pieces: Pieces,
+    first_row: int,
     clearance: Clearance,
     roomy: float,
     tiles: Indices,
@@ -103,9 +131,9 @@ def describe_pieces(
 ) -> None:
     """Give each piece its tile, its area, and a cell centre that is central and, up to `roomy`, clear."""
     rows, cols = pieces.free.shape
-    for tile_row in range(rows):
+    for tile_row in range(first_row, first_row + rows):
         for tile_col in range(cols):
-            tile = tile_row * cols + tile_col
+            tile = (tile_row - first_row) * cols + tile_col
             for piece in range(pieces.first[tile], pieces.first[tile + 1]):
                 board, best, best_score, area = pieces.boards[piece], 4 * TILE + 4, -np.inf, TILE * TILE
                 if board != FULL:
@@ -125,7 +153,7 @@ def describe_pieces(
 
 
 @kernel
-def _join(pieces: Pieces, obstacles: Obstacles, radius: float, pairs: Indices) -> int:
+def _join(pieces: Pieces, first_row: int, obstacles: Obstacles, radius: float, pairs: Indices) -> int:
     """List the pairs of pieces that a disc can move between, and return how many there are.
 
     A step between side-by-side free centres is always free. A diagonal one matters only where the other
@@ -153,7 +181,8 @@ def _join(pieces: Pieces, obstacles: Obstacles, radius: float, pairs: Indices) -
                     rising = (here >> bit) & 1
                     x, y = col * TILE + (bit & 7), row * TILE + (bit >> 3)
                     low_x, high_x = x + 1 - rising, x + rising
-                    if line_is_free(obstacles, low_x + 0.5, y + 0.5, high_x + 0.5, y + 1.5, radius):
+                    low_y = first_row * TILE + y + 0.5
+                    if line_is_free(obstacles, low_x + 0.5, low_y, high_x + 0.5, low_y + 1.0, radius):
                         count = _record(
                             pairs, count, piece_at(pieces, low_x, y), piece_at(pieces, high_x, y + 1)
                         )

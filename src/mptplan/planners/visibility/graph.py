@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mptplan._runtime.intrinsics import Words, fetch_add, load_acquire, store_release
 from mptplan._runtime.jit import kernel, large_routine, routine
-from mptplan.planners.visibility.mesh import Mesh, Records, build_mesh, corner_at
+from mptplan.planners.visibility.mesh import Mesh, Records, build_mesh
 from mptplan.planners.visibility.nodes import (
     ANGLE_ROUNDING,
     NOTCH_SIDE,
@@ -26,6 +26,7 @@ from mptplan.planners.visibility.nodes import (
     side_of,
 )
 from mptplan.planners.visibility.sight import SEEN_COUNT, SIGHT_REACH, WORK_DONE, Sight, look_ahead
+from mptplan.scene.changes import Changes
 from mptplan.scene.scene import Scene
 from mptplan.space.collision.disc import Obstacles, line_is_free
 from mptplan.space.collision.shape import is_point
@@ -250,48 +251,51 @@ def _write(edge: Records, leaves: float, arrives: float, length: float, limit: f
     edge["limit"], edge["node"] = limit, node
 
 
-@kernel
-def inherit_edges(
-    graph: VisibilityGraph, old: VisibilityGraph, right: int, up: int, changes: NDArray[np.int32], tile: int
-) -> None:
-    """Copy the edges of an earlier map's nodes whose rays met no change. Its cells have moved by (right, up).
+def inherit_edges(graph: VisibilityGraph, old: VisibilityGraph, changes: Changes) -> None:
+    """Give a graph that has no edges yet those of an earlier map's nodes whose rays met no change."""
+    boxes = np.array(
+        [(cols.start, rows.start, cols.stop, rows.stop) for rows, cols in changes.windows], np.float64
+    )
+    _inherit(
+        graph, old, changes.right, changes.up, boxes.reshape(-1, 4), np.empty(len(old.mesh.corners), np.int64)
+    )
 
-    `changes` is a summed-area table of the new map's changed tiles, with a border of one tile all round.
-    """
-    margin, used = 2.0 * graph.orbit + NOTCH_SIDE + 2.0, 0
+
+@kernel
+def _inherit(
+    graph: VisibilityGraph,
+    old: VisibilityGraph,
+    right: int,
+    up: int,
+    boxes: NDArray[np.float64],
+    numbers: Words,
+) -> None:
+    # Both lists of corners are in order of y and then x, so one pass finds each old corner's new number.
+    corners, number = graph.mesh.corners, 0
+    for index in range(len(numbers)):
+        x, y = old.mesh.corners[index]["x"] + right, old.mesh.corners[index]["y"] + up
+        while number < len(corners) and (corners[number]["y"], corners[number]["x"]) < (y, x):
+            number += 1
+        numbers[index] = number
+    # An edge also depends on the cells that its disc sweeps, and on the notch or the arc at its end.
+    margin, used = 2.0 * graph.orbit + (2.0 if graph.orbit else NOTCH_SIDE + 2.0), 0
     for node in range(len(old.words) - 1):
         word = load_acquire(old.words, node)
         if not word:
             continue
         _, reach, first, stop = _unpacked(word)
-        bend = bend_of(old.mesh.corners, node)
+        bend, is_kept = bend_of(old.mesh.corners, node), used + stop - first <= len(graph.edges)
         x, y = bend.x + right, bend.y + up
         far_x, far_y = x + reach * (bend.first_x + bend.last_x), y + reach * (bend.first_y + bend.last_y)
-        left, beyond = _tiles(min(x, far_x) - margin, max(x, far_x) + margin, tile, changes.shape[1])
-        below, above = _tiles(min(y, far_y) - margin, max(y, far_y) + margin, tile, changes.shape[0])
-        is_changed = (
-            changes[above, beyond] + changes[below, left] > changes[above, left] + changes[below, beyond]
-        )
-        if is_changed or used + stop - first > len(graph.edges):
-            continue
-        for index in range(first, stop):
-            graph.edges[used + index - first] = old.edges[index]
-            graph.edges[used + index - first]["node"] = _moved(
-                graph, old, old.edges[index]["node"], right, up
+        for box in range(len(boxes)):
+            is_beside = max(x, far_x) + margin < boxes[box, 0] or min(x, far_x) - margin > boxes[box, 2]
+            is_kept &= (
+                is_beside or max(y, far_y) + margin < boxes[box, 1] or min(y, far_y) - margin > boxes[box, 3]
             )
-        graph.words[_moved(graph, old, node, right, up)] = used << FIRST_SHIFT | word % (1 << FIRST_SHIFT)
-        used += stop - first
+        if is_kept:
+            graph.words[2 * numbers[node >> 1] + (node & 1)] = used << FIRST_SHIFT | word % (1 << FIRST_SHIFT)
+            for index in range(first, stop):
+                graph.edges[used], target = old.edges[index], old.edges[index]["node"]
+                graph.edges[used]["node"] = 2 * numbers[target >> 1] + (target & 1)
+                used += 1
     graph.words[-1] = used
-
-
-@routine
-def _tiles(low: float, high: float, tile: int, size: int) -> tuple[int, int]:
-    return min(max(math.floor(low / tile) + 1, 0), size - 2), min(
-        max(math.floor(high / tile) + 2, 1), size - 1
-    )
-
-
-@routine
-def _moved(graph: VisibilityGraph, old: VisibilityGraph, node: int, right: int, up: int) -> int:
-    corner = old.mesh.corners[node >> 1]
-    return 2 * corner_at(graph.mesh, corner["x"] + right, corner["y"] + up) + (node & 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mptplan._runtime.scratch import Pool
 from mptplan.planners.tally import UNLIMITED
-from mptplan.planners.visibility.graph import VisibilityGraph, new_graph
+from mptplan.planners.visibility.graph import VisibilityGraph, inherit_edges, new_graph
 from mptplan.planners.visibility.landmarks import NO_LANDMARKS, Landmarks, landmarks_fit, place_landmarks
 from mptplan.planners.visibility.polyline import Vertices
 from mptplan.planners.visibility.search import (
@@ -22,6 +22,7 @@ from mptplan.planners.visibility.search import (
     advance_job,
     new_workspace,
 )
+from mptplan.scene.changes import Changes
 from mptplan.scene.scene import Scene
 
 # Placing landmarks takes about as long as they save on this many expansions, for each corner and known edge.
@@ -66,6 +67,20 @@ def index_of(scene: Scene) -> VisibilityIndex | None:
         graph = new_graph(scene)
         scene.caches.setdefault(VisibilityIndex, None if graph is None else VisibilityIndex(graph, scene))
     return scene.caches[VisibilityIndex]
+
+
+def inherit_index(scene: Scene, earlier: Scene, changes: Changes | None) -> None:
+    """Give an updated scene, which no search has used yet, the earlier one's edges that still hold."""
+    old = earlier.caches.get(VisibilityIndex)
+    # A scene that has the same obstacles shares the index.
+    if (
+        old
+        and old.graph.words[-1]
+        and changes
+        and VisibilityIndex not in scene.caches
+        and (new := index_of(scene))
+    ):
+        inherit_edges(new.graph, old.graph, changes)
 
 
 def new_job(
