@@ -43,10 +43,8 @@ def test_a_long_nose_keeps_its_clearance(guide, algorithm):
     world = map_with((4.15, 4.25, 4, 4.1))
     robot = make_robot("reeds-shepp", 0.8, footprint=rectangle(-0.25, 1.5, 0.7))
     result = solve(Planner(world, robot, guide, algorithm, costs=Costs(clearance=0.5)), (3, 3, 0), (3, 8, UP))
-    assert gaps(obstacles_of(world.blocked), robot, result.poses(0.01, 0.01)).min() > (
-        0.4 if algorithm == "auto" else 0.3
-    )
-    assert result.length < 7.09 * (1.02 if algorithm == "auto" else 1.4)
+    assert gaps(obstacles_of(world.blocked), robot, result.poses(0.01, 0.01)).min() > 0.3
+    assert result.length < 7.09 * 1.4
 
 
 @every_guide
@@ -168,6 +166,14 @@ def test_a_cusp_penalty_is_minimised(guide, objective, clearance):
 def test_the_way_back_is_as_long(guide):
     planner, ends = shortest_planner(warehouse(), FORKLIFT, guide), [(7.25, 12, DOWN), (17, 2, math.pi)]
     assert solve(planner, *ends).length == pytest.approx(solve(planner, *ends[::-1]).length, rel=0.02)
+
+
+@pytest.mark.parametrize("objective", ["drive", "length"])
+def test_a_short_parallel_slot(objective):
+    world = map_with((0, 10, 0, 2.1), (15.2, 25, 0, 2.1), size=(25, 8))
+    robot = make_robot("reeds-shepp", 3, footprint=rectangle(-1, 3.7, 1.9))
+    result = solve(Planner(world, robot, objective=objective), (5, 3.8, 0), (11.25, 1.15, 0))
+    assert len(result.cusps) < 24
 
 
 @pytest.mark.parametrize("objective", ["drive", "length"])

@@ -74,7 +74,8 @@ def test_a_path_is_checked_and_followed_again_in_any_frame(origin):
     result = solve(planner, start, goal)
     assert Planner(world, BASE).is_valid(result)
     poses = result.poses(0.05)
-    again = solve(planner, poses[10], goal, previous=result)
+    # With no room to search, the earlier path is the only one to be had.
+    again = solve(planner, poses[10], goal, previous=result, max_vertices=0)
     assert np.abs(again.waypoints[-2, :2] - poses[:, :2]).max(axis=1).min() < 0.05
     planner.update(Map.from_array(cells_with(*DOOR, (5, 5.1, 4.95, 5)), CELL, origin))
     assert not planner.is_valid(result)
