@@ -32,10 +32,10 @@ from mptplan.pipeline.approach import NO_APPROACH, Approach, read_approach
 from mptplan.pipeline.leg import Method
 from mptplan.pipeline.margin import with_margin
 from mptplan.pipeline.plain import PLAIN_SHARES, is_plain, plan_plain, plan_plain_batch
-from mptplan.pipeline.request import Coordinates, Request, cells_of, pose_in, read_pose, read_poses
+from mptplan.pipeline.request import MAX_TIME, Coordinates, Request, cells_of, pose_in, read_pose, read_poses
 from mptplan.pipeline.reuse import EarlierPath
 from mptplan.pipeline.sharing import BatchCancel, in_shares
-from mptplan.pipeline.table import row_search_for
+from mptplan.pipeline.table import cost_table
 from mptplan.pipeline.tour import plan_tour
 from mptplan.pipeline.transfer import PackedScene, pack, unpack
 from mptplan.pipeline.updating import updated
@@ -59,8 +59,6 @@ Item = TypeVar("Item")
 
 # Preparing more cells than this could keep Ctrl-C waiting.
 LARGE_MAP = 5_000_000
-# The default ceiling on a query's seconds.
-MAX_TIME = 5.0
 # The most costs in a table, which then takes 800 MB.
 MAX_TABLE = 100_000_000
 
@@ -319,32 +317,20 @@ class Planner:
 
         The array is indexed [start, goal]. The goals are the starts unless they are given.
         """
-        threads, method, cancel = _checked_threads(threads), self._method, BatchCancel()
-        sources = read_poses("a start", _listed("starts", starts, "poses"), self.robot.has_heading)
-        targets = sources if goals is None else read_poses("a goal", _listed("goals", goals, "poses"))
-        if len(sources) * len(targets) > MAX_TABLE:
-            raise InputError(
-                f"the table would have {len(sources):,} x {len(targets):,} costs, and the limit is "
-                f"{MAX_TABLE:,}; give fewer starts or goals at a time"
-            )
-        padded, world = with_margin(method), method.scene.world
-        search, most_rows = row_search_for(padded, self.algorithm)
-        table, goal_cells = np.empty((len(sources), len(targets))), cells_of(world, targets)
-
-        def fill(rows: slice) -> None:
-            costs = table[rows]
-            costs[:] = (
-                search(padded.scene, cells_of(world, sources[rows]), goal_cells, cancel) * world.resolution
-            )
-            for row, col in np.argwhere(np.isnan(costs)).tolist():
-                if not cancel.is_set():
-                    ends = pose_in(sources[rows.start + row]), pose_in(targets[col])
-                    costs[row, col] = _plan_fully(method, *ends, cancel).cost
-
-        sizes = min(most_rows, 8), most_rows
-        in_shares(
-            fill, len(sources) if table.size else 0, sizes, threads, cancel, "start" if progress else None
+        threads, method = _checked_threads(threads), self._method
+        world, needs_yaw = method.scene.world, self.robot.has_heading
+        sources = cells_of(world, read_poses("a start", _listed("starts", starts, "poses"), needs_yaw))
+        targets = (
+            None if goals is None else cells_of(world, read_poses("a goal", _listed("goals", goals, "poses")))
         )
+        rows, cols = len(sources), len(sources if targets is None else targets)
+        if rows * cols > MAX_TABLE:
+            raise InputError(
+                f"the table would have {rows:,} x {cols:,} costs, and the limit is {MAX_TABLE:,}; "
+                "give fewer starts or goals at a time"
+            )
+        table = cost_table(method, self.algorithm, sources, targets, threads, progress)
+        table *= world.resolution
         return table
 
     def is_valid(self, result: Result) -> bool:
@@ -389,13 +375,11 @@ class Planner:
         return path
 
 
-def _plan_fully(
-    method: Method, start: tuple[float, ...], goal: tuple[float, ...], cancel: threading.Event | None = None
-) -> Result:
+def _plan_fully(method: Method, start: tuple[float, ...], goal: tuple[float, ...]) -> Result:
     """Plan by the whole pipeline, with the default options."""
     began, region = perf_counter(), GoalRegion(method.scene.world.to_grid(goal))
     return _planned(
-        method, Request(began + MAX_TIME, cancel, Tally(), new_rng(0)), began, start, goal, [region]
+        method, Request(began + MAX_TIME, None, Tally(), new_rng(0)), began, start, goal, [region]
     )
 
 

@@ -17,6 +17,7 @@ from mptplan.planners.sampling.rrt_star import informed_rrt_star, rrt_star
 from mptplan.planners.sampling.sst import sst
 from mptplan.planners.tally import UNLIMITED
 from mptplan.planners.theta_star.planner import theta_star
+from mptplan.planners.theta_star.trees import SharedTrees
 from mptplan.planners.visibility.index import index_of
 from mptplan.planners.visibility.planner import prefers_shortest, shortest_path
 from mptplan.robot import CARS, Robot
@@ -33,20 +34,20 @@ def graph_search_for(robot: Robot) -> str:
     return "hybrid-astar" if robot.footprint is not None or robot.motion in CARS else "thetastar"
 
 
-def _auto(problem: Problem) -> Steps:
+def _auto(problem: Problem, trees: SharedTrees | None = None) -> Steps:
     """Search a graph, then sample if that found nothing or missed the target length."""
     has_headings = graph_search_for(problem.query.scene.robot) == "hybrid-astar"
-    yield from hybrid_astar(problem) if has_headings else _search_for_disc(problem)
+    yield from hybrid_astar(problem) if has_headings else _search_for_disc(problem, trees)
     if not (problem.satisfied or problem.proof):
         yield from informed_rrt_star(problem)
 
 
-def _search_for_disc(problem: Problem) -> Steps:
+def _search_for_disc(problem: Problem, trees: SharedTrees | None) -> Steps:
     """Find the shortest path where that is wanted. Elsewhere, Theta* falls back on the exact search."""
     is_wanted = prefers_shortest(problem.space)
     theta_is_first = problem.region is not None or not is_wanted
     if theta_is_first:
-        yield from theta_star(problem)
+        yield from theta_star(problem, trees)
         is_misled = is_wanted and (problem.may_be_misled or not problem.satisfied)
         if not (problem.explore or problem.region is None) or not (problem.path is None or is_misled):
             return
@@ -59,10 +60,10 @@ def _search_for_disc(problem: Problem) -> Steps:
                 yield from theta_star(problem)
             yield from search
     if not (theta_is_first or problem.path is not None or problem.proof):
-        yield from theta_star(problem)
+        yield from theta_star(problem, trees)
 
 
-ALGORITHMS: dict[str, Algorithm] = {
+ALGORITHMS: dict[str, Callable[..., Steps]] = {
     "auto": _auto,
     "thetastar": theta_star,
     "hybrid-astar": hybrid_astar,
@@ -82,7 +83,10 @@ def is_complete(search: Algorithm, problem: Problem) -> bool:
     scene = problem.query.scene
     is_free = problem.explore and not problem.goal.tolerance
     return (
-        search is _auto and is_free and graph_search_for(scene.robot) == "thetastar" and bool(index_of(scene))
+        getattr(search, "func", search) is _auto
+        and is_free
+        and graph_search_for(scene.robot) == "thetastar"
+        and bool(index_of(scene))
     )
 
 

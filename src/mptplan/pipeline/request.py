@@ -18,6 +18,8 @@ from mptplan.planners.tally import Tally
 
 Coordinates = Sequence[float] | np.ndarray
 
+# The default ceiling on a query's seconds.
+MAX_TIME = 5.0
 # Seconds past the deadline in which short work that finishes a tour is still begun.
 GRACE = 0.01
 # Adding a turn to a larger yaw would lose digits that a path's joints need.

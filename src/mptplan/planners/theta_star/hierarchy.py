@@ -29,6 +29,7 @@ from mptplan.planners.theta_star.search import (
     search_edges,
     start_search,
 )
+from mptplan.planners.theta_star.trees import SharedTrees
 from mptplan.scene.access import Entry, Point
 from mptplan.scene.roadmap import Level, Roadmap
 from mptplan.scene.tiles import TILE, piece_at
@@ -87,8 +88,12 @@ def find_route(
     goal: Entry,
     tally: Tally,
     fineness: int = 1,
+    trees: SharedTrees | None = None,
 ) -> RouteSearch:
-    """Search between two entries. Twice the fineness uses tiles of half the size, for a shorter route."""
+    """Search between two entries. Twice the fineness uses tiles of half the size, for a shorter route.
+
+    If there are `trees`, the coarse route is a branch of one of them, and the mask is ignored.
+    """
     level, ends = choose_level(roadmap, start, goal, fineness), np.array((start[1:], goal[1:]))
     with SEARCHES.borrow(len(roadmap.pieces.boards)) as search:
         while True:
@@ -96,7 +101,8 @@ def find_route(
             budget = LEVEL_EXPANSIONS * fineness**2 if level + 3 < len(roadmap.levels) else UNLIMITED
             graph = Graph(roadmap.levels[level], roadmap.pieces, mask)
             nodes = roadmap.ancestor(start[0], level), roadmap.ancestor(goal[0], level)
-            points, coarse = yield from _pass(space, graph, search, ends, nodes, tally, budget)
+            searched = trees.towards(space, roadmap, level, start, goal) if trees else (space, graph, search)
+            points, coarse = yield from _pass(*searched, ends, nodes, tally, budget, trees is not None)
             if tally.trees is not None:
                 tally.trees.append(search_edges(graph.level, search))
             if len(points) or coarse.expansions < budget:
@@ -147,9 +153,10 @@ def _pass(
     nodes: tuple[int, int],
     tally: Tally,
     budget: int = UNLIMITED,
+    is_under_way: bool = False,
 ) -> Generator[None, None, tuple[Points, Progress]]:
     """Return a route with its blocked hops searched on a graph, or no points if a search fails."""
-    progress = Progress(0, 1, False, 0, 0, 0)
+    progress = Progress(0, 1, is_under_way, 0, 0, 0)
     if not len(points):
         return points, progress
     repaired = np.empty((len(points) + SPARE_POINTS, 2))

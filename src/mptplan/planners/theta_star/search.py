@@ -9,6 +9,7 @@ Departures from the paper:
   parent is in sight, and UpdateVertex assumes that only the added length costs more.
 - A search mask can leave nodes out.
 - The main loop stops after a budget of expansions, and can go on later, even beyond the target.
+- A search that is not aimed has no heuristic, so its target can be changed as it goes.
 """
 
 import math
@@ -30,7 +31,7 @@ from mptplan.space.state_space import Space, line_of_sight
 # A search of single cells numbers those of a square window round its two ends. This is its side.
 CELL_WINDOW = 776
 # The places in `Search.state`.
-STAMP, SOURCE, TARGET, CLOSED_COUNT = range(4)
+STAMP, SOURCE, TARGET, CLOSED_COUNT, IS_AIMED = range(5)
 # The rows of `Search.points`.
 SOURCE_POINT, TARGET_POINT, WINDOW_CORNER = range(3)
 
@@ -62,7 +63,7 @@ def _new_search(nodes: int) -> Search:
         parents=np.empty(nodes, np.int32),
         # A node is pushed at most once from each neighbour, and has at most eight on average.
         open_list=np.empty(8 * nodes + 2, np.int64),
-        state=np.zeros(4, np.int64),
+        state=np.zeros(5, np.int64),
         points=np.empty((3, 2)),
     )
 
@@ -92,7 +93,7 @@ def start_search(level: Level, search: Search, nodes: tuple[int, int], ends: tup
     source, target = (_cell_node(search, ends[0]), _cell_node(search, ends[1])) if level.tile == 1 else nodes
     search.state[SOURCE], search.state[TARGET], search.state[CLOSED_COUNT] = source, target, 0
     search.marks[source], search.costs[source], search.parents[source] = search.state[STAMP], 0.0, source
-    search.open_list[0] = 0
+    search.open_list[0], search.state[IS_AIMED] = 0, 1
     push(search.open_list, 0.0, source)
 
 
@@ -147,7 +148,8 @@ def _update_vertex(
     cost = search.costs[node] + extra * min(rate, rate_at(space.cost_field, there[0], there[1]))
     if cost < search.costs[other] - 1e-3 if search.marks[other] == stamp else _admits(graph, search, other):
         search.marks[other], search.costs[other], search.parents[other] = stamp, cost, search.parents[node]
-        push(search.open_list, cost + separation(there, _point(search, TARGET_POINT)), other)
+        ahead = search.state[IS_AIMED] * separation(there, _point(search, TARGET_POINT))
+        push(search.open_list, cost + ahead, other)
 
 
 @large_routine
