@@ -21,6 +21,7 @@ from mptplan.errors import InputError
 COMMANDS = {
     "demo": "plan with and without the transformer on a generated map, and save a picture",
     "plan": "plan a path on a map",
+    "table": "write the cost of driving between each two of some stations",
     "view": "plan in a web page by dragging the start and goal",
     "generate": "write a data set of worlds and expert paths",
     "train": "train or fine-tune a guide, and export it to ONNX",
