@@ -89,6 +89,13 @@ def test_a_shortest_path_is_smoothed_away_from_the_walls_that_it_touches(name):
     assert halts(rows) == len(result.cusps)
 
 
+@pytest.mark.parametrize("name", ["disc", "differential"])
+def test_the_robot_drives_off_while_it_is_still_turning(name):
+    _, rows = timed(shortest_planner(map_with(), ROBOTS[name]), (2, 5, 1.5), (8, 5, -1.5))
+    # Driving takes 8 s, and each whole turn on the spot would take 1.83 s.
+    assert rows[-1, 0] < 8 + 2 * 1.3
+
+
 def test_without_room_to_smooth_the_robot_follows_the_path_and_stops_to_turn():
     # An L-shaped corridor that is a hair wider than the disc.
     world = map_with((0.5, 4, 0, 3.5), size=(4, 4))

@@ -15,7 +15,7 @@ from mptplan.geometry.segments import ALONG_HEADING, COLUMNS, Path, append_segme
 from mptplan.space.collision.shape import grown
 from mptplan.space.state_space import Space, least_clearance, path_is_free
 from mptplan.trajectory.corridor import Surroundings
-from mptplan.trajectory.pieces import Piece, Pieces, as_array, parts_between, pose_on
+from mptplan.trajectory.pieces import Piece, PieceArray, as_array, parts_between, pose_on
 from mptplan.trajectory.spline import Knots
 
 # The share of the path's clearance that the curve must keep.
@@ -30,7 +30,7 @@ MOST_ARCS = 16
 
 
 def too_near(
-    space: Space, around: Surroundings, path: Sequence[Piece], curve: Pieces, knots: Knots
+    space: Space, around: Surroundings, path: Sequence[Piece], curve: PieceArray, knots: Knots
 ) -> Iterator[int]:
     """Yield the clothoids that come nearer to an obstacle than they may. `path` is what they replace."""
     estimates = np.minimum(knots["clearance"][:-1], knots["clearance"][1:]).clip(1e-3, around.preferred)
@@ -49,7 +49,7 @@ def too_near(
         if gap and _keeps_gap(space, around, curve[first:stop], 0.0):
             near = as_array(list(parts_between(path, knots["along"][first], knots["along"][stop])))
             own = least_clearance(space, _as_arcs(around, near, space.shape.circumradius, 1.0)[0])
-            needed = max(_share_to_keep(min(own, around.preferred)), min(own, around.margin))
+            needed = max(_share_to_keep(min(own, estimates[first])), min(own, around.margin))
             if needed < gap and _keeps_gap(space, around, curve[first:stop], needed):
                 continue
         yield first
@@ -59,12 +59,12 @@ def _share_to_keep(clearance: float) -> float:
     return KEPT_SHARE * clearance if clearance >= SLIGHT_CLEARANCE else 0.0
 
 
-def _keeps_gap(space: Space, around: Surroundings, curve: Pieces, gap: float) -> bool:
+def _keeps_gap(space: Space, around: Surroundings, curve: PieceArray, gap: float) -> bool:
     arcs, stray = _as_arcs(around, curve, space.shape.circumradius, LEAST_STRAY + STRAY_SHARE * gap)
     return path_is_free(space._replace(shape=grown(space.shape, gap + stray)), arcs)
 
 
-def _as_arcs(around: Surroundings, curve: Pieces, reach: float, tolerance: float) -> tuple[Path, float]:
+def _as_arcs(around: Surroundings, curve: PieceArray, reach: float, tolerance: float) -> tuple[Path, float]:
     arcs = np.empty((MOST_ARCS * len(curve), COLUMNS))
     count, stray = _write_arcs(curve, around.is_steered, reach, tolerance, arcs)
     return arcs[:count], stray
@@ -72,7 +72,7 @@ def _as_arcs(around: Surroundings, curve: Pieces, reach: float, tolerance: float
 
 @hot_kernel
 def _write_arcs(
-    curve: Pieces, is_steered: bool, reach: float, tolerance: float, arcs: NDArray[np.float64]
+    curve: PieceArray, is_steered: bool, reach: float, tolerance: float, arcs: NDArray[np.float64]
 ) -> tuple[int, float]:
     """Write an unbroken chain of segments along a curve. Return their count, and how far the robot strays.
 

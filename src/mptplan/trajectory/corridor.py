@@ -13,20 +13,22 @@ from numpy.typing import NDArray
 from mptplan._runtime.jit import hot_kernel, large_routine, routine
 from mptplan.robot import Robot
 from mptplan.space.collision.clearance import Clearance, centre_clearance
-from mptplan.trajectory.pieces import Pieces, Record, pose_on
-from mptplan.trajectory.spline import Constraints, Knots, add_constraint
+from mptplan.trajectory.pieces import PieceArray, Record, pose_on
+from mptplan.trajectory.spline import BODY_QUARTERS, Constraints, Knots, add_constraint
 from mptplan.trajectory.timing import slowest_level
 
 # An outline has a probe at each corner, and about this many more along its edges, at least 2 cells apart.
 EDGE_PROBES = 32
+# The path's clearance at a knot is the least within this share of the curve's scale along it.
+NEAR_SHARE = 0.55
 # Smoothing aims to keep this share of the path's clearance, and at least this many cells beyond the margin.
 AIMED_SHARE, LEAST_GAP = 0.95, 0.8
 # The curve may be asked to draw away from a wall by this much for each cell from a fixed point.
 DRAWING_AWAY = 0.1
 # How far inside a bend a knot may go, as a share of the way to where its normal crosses its neighbour's.
 TOWARDS_CROSSING = 0.7
-# A breach of the corridor by the curve's whole scale costs the inverse of this.
-WALL_SOFTNESS = 2e-5
+# The corridor is soft, because the aims on its two sides may conflict. Breaches are in the curve's scale.
+WALL_SOFTNESS = 5e-4
 
 
 class Surroundings(NamedTuple):
@@ -56,7 +58,7 @@ def probes_of(robot: Robot, resolution: float) -> NDArray[np.float64]:
 
 
 @hot_kernel
-def place_knots(path: Pieces, knots: Knots) -> None:
+def place_knots(path: PieceArray, knots: Knots) -> None:
     """Give each knot the path's pose at its distance along it."""
     index, before = 0, 0.0
     for knot in knots:
@@ -75,40 +77,37 @@ def place_knots(path: Pieces, knots: Knots) -> None:
 def write_corridor(
     around: Surroundings, knots: Knots, scale: float, widest: float, constraints: Constraints
 ) -> int:
-    """Measure each knot's clearance, write the constraints that keep most of it, and return their count.
+    """Measure the clearance near each knot, write the constraints that keep most of it, and count them.
 
     No knot moves by more than `widest`. A footprint is held by its nearest probe at each side of each end.
     """
-    count = 0
+    for knot in knots:
+        _find_nearest_probes(around, knot)
+    count, is_disc = 0, len(around.probes) == 1
     for index in range(len(knots)):
         knot = knots[index]
-        cos, sin = math.cos(knot["yaw"]), math.sin(knot["yaw"])
-        normal = -math.sin(knot["course"]), math.cos(knot["course"])
-        nearest = _nearest_probes(around, knot, cos, sin)
-        gap = min(nearest[0][0], nearest[1][0], nearest[2][0], nearest[3][0])
-        knot["clearance"] = gap
+        knot["clearance"] = _least_near(knots, index, NEAR_SHARE * scale)
         if knot["pinned"]:
             continue
-        aim = max(AIMED_SHARE * min(gap, around.preferred), around.margin + LEAST_GAP) + knot["caution"]
-        aim = min(aim, gap + DRAWING_AWAY * knot["freedom"])
-        for quarter in range(4):
-            side, (room, probe) = 1.0 - 2.0 * (quarter % 2), nearest[quarter]
-            outwards = side * normal[0], side * normal[1]
-            x, y = around.probes[probe, 0], around.probes[probe, 1]
-            x, y = cos * x - sin * y, sin * x + cos * y
+        aim = max(AIMED_SHARE * min(knot["clearance"], around.preferred), around.margin + LEAST_GAP)
+        aim = min(aim + knot["caution"], knot["room"] + DRAWING_AWAY * knot["freedom"])
+        cos, sin = math.cos(knot["yaw"]), math.sin(knot["yaw"])
+        normal_x, normal_y = -math.sin(knot["course"]), math.cos(knot["course"])
+        for quarter in range(2 if is_disc else BODY_QUARTERS):
+            side, probe = 1.0 - 2.0 * (quarter % 2), knot["probes"][quarter]
+            outwards = side * normal_x, side * normal_y
+            x, y = _turned(around.probes, probe, cos, sin)
             leeway = math.inf
-            if room < aim + 2.0 * widest:
-                leeway = _leeway(around, knot["x"] + x, knot["y"] + y, outwards, aim, 2.0 * widest)
+            if is_disc or knot["rooms"][quarter] < aim + 2.0 * widest:
+                leeway = _leeway(
+                    around, knot["x"] + x, knot["y"] + y, outwards, aim, (2.0 - is_disc) * widest
+                )
             if quarter < 2:
-                most = min(
-                    widest, _before_crossing(knots, index, side), _before_zone(around, knot, outwards, widest)
-                )
-                if len(around.probes) == 1:
-                    most, leeway = min(most, leeway), math.inf
-                count = add_constraint(
-                    constraints, count, index, (side / scale, 0.0, 0.0), most / scale, WALL_SOFTNESS
-                )
-            if leeway < math.inf and len(around.probes) > 1:
+                most = min(_before_crossing(knots, index, side), _before_zone(around, knot, outwards, widest))
+                most = min(most, widest, leeway if is_disc else widest)
+                weights = side / scale, 0.0, 0.0
+                count = add_constraint(constraints, count, index, weights, most / scale, WALL_SOFTNESS)
+            if leeway < math.inf and not is_disc:
                 # Turning the body by an angle moves the probe outwards by about `lever` times that angle.
                 lever = (x * outwards[1] - y * outwards[0]) * around.is_steered
                 weights = side / scale, lever / scale, 0.0
@@ -117,33 +116,35 @@ def write_corridor(
     return count
 
 
-Nearest = tuple[float, int]
+@routine
+def _find_nearest_probes(around: Surroundings, knot: Record) -> None:
+    cos, sin = math.cos(knot["yaw"]), math.sin(knot["yaw"])
+    ahead_x, ahead_y = math.cos(knot["course"]), math.sin(knot["course"])
+    knot["room"] = math.inf
+    for quarter in range(BODY_QUARTERS):
+        knot["rooms"][quarter] = math.inf
+    for probe in range(len(around.probes)):
+        x, y = _turned(around.probes, probe, cos, sin)
+        gap = _gap(around, knot["x"] + x, knot["y"] + y)
+        quarter = 2 * int(x * ahead_x + y * ahead_y < 0.0) + int(y * ahead_x < x * ahead_y)
+        if gap < knot["rooms"][quarter]:
+            knot["rooms"][quarter], knot["probes"][quarter], knot["room"] = gap, probe, min(knot["room"], gap)
 
 
 @routine
-def _nearest_probes(
-    around: Surroundings, knot: Record, cos: float, sin: float
-) -> tuple[Nearest, Nearest, Nearest, Nearest]:
-    """Return the least clearance and its probe at the front left, front right, rear left and rear right."""
-    front_left = front_right = rear_left = rear_right = (math.inf, 0)
-    if len(around.probes) == 1:
-        centre = _gap(around, knot["x"], knot["y"]), 0
-        return centre, centre, rear_left, rear_right
-    ahead_x, ahead_y = math.cos(knot["course"]), math.sin(knot["course"])
-    for probe in range(len(around.probes)):
-        x, y = around.probes[probe, 0], around.probes[probe, 1]
-        x, y = cos * x - sin * y, sin * x + cos * y
-        gap = _gap(around, knot["x"] + x, knot["y"] + y)
-        is_front, is_left = x * ahead_x + y * ahead_y > 0.0, y * ahead_x - x * ahead_y > 0.0
-        if is_front & is_left & (gap < front_left[0]):
-            front_left = gap, probe
-        elif is_front & (not is_left) & (gap < front_right[0]):
-            front_right = gap, probe
-        elif (not is_front) & is_left & (gap < rear_left[0]):
-            rear_left = gap, probe
-        elif (not is_front) & (not is_left) & (gap < rear_right[0]):
-            rear_right = gap, probe
-    return front_left, front_right, rear_left, rear_right
+def _turned(probes: NDArray[np.float64], probe: int, cos: float, sin: float) -> tuple[float, float]:
+    x, y = probes[probe, 0], probes[probe, 1]
+    return cos * x - sin * y, sin * x + cos * y
+
+
+@routine
+def _least_near(knots: Knots, index: int, reach: float) -> float:
+    least = math.inf
+    for step in (-1, 1):
+        other = index
+        while 0 <= other < len(knots) and abs(knots[other]["along"] - knots[index]["along"]) <= reach:
+            least, other = min(least, knots[other]["room"]), other + step
+    return least
 
 
 @routine

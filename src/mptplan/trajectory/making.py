@@ -78,16 +78,21 @@ def unsmoothed_ends(
 
 
 def _facing(path: list[Piece], start: Sequence[float], goal: Sequence[float]) -> list[Piece]:
-    """Return a disc's path with turns on the spot from the start's yaw, and to the goal's."""
+    """Return a disc's path, whose first and last joints now turn from the start's yaw and to the goal's."""
 
-    def turn(at: Piece, yaw: float, target: float) -> Piece:
-        angle = wrap_angle(target - yaw)
-        return turn_on_the_spot(at.x, at.y, yaw, at.course, angle if abs(angle) > NO_BEND else 0.0)
+    def angle(before: float, after: float) -> float:
+        turn = wrap_angle(after - before)
+        return turn if abs(turn) > NO_BEND else 0.0
 
     if not path:
-        return [turn(turn_on_the_spot(start[0], start[1], 0.0, 0.0, 0.0), start[2], goal[2])]
-    first, last = path[0], path[-1].end()
-    return [turn(first, start[2], first.yaw), *path, turn(last, last.yaw, goal[2])]
+        return [turn_on_the_spot(start[0], start[1], start[2], 0.0, angle(start[2], goal[2]))]
+    first, *middle, last = path
+    leaving = angle(start[2], first.yaw)
+    return [
+        turn_on_the_spot(first.x, first.y, first.yaw - leaving, first.course, leaving),
+        *middle,
+        turn_on_the_spot(last.x, last.y, last.yaw, last.course, angle(last.yaw, goal[2])),
+    ]
 
 
 def _speed_zones(scene: Scene, limits: CellLimits) -> SpeedZones:

@@ -56,7 +56,7 @@ class Piece(NamedTuple):
 
 PIECE = np.dtype(list(Piece.__annotations__.items()), align=True)
 # An array with that type, and one of its items.
-Pieces = NDArray[np.void]
+PieceArray = NDArray[np.void]
 Record = Any
 
 
@@ -107,7 +107,7 @@ def parts_between(pieces: Sequence[Piece], first: float, last: float) -> Iterato
         along += piece.distance
 
 
-def as_array(pieces: Sequence[Piece]) -> Pieces:
+def as_array(pieces: Sequence[Piece]) -> PieceArray:
     return np.array(list(map(tuple, pieces)), PIECE)
 
 

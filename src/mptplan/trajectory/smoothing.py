@@ -7,30 +7,37 @@ curve is the path, so smoothing always ends with a free curve.
 
 import bisect
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from mptplan.geometry.segments import wrap_angle
-from mptplan.trajectory.pieces import NO_BEND, NO_STEERING, PIECE, Piece, Pieces, as_array
-from mptplan.trajectory.window import Smoother, smooth_window
+from mptplan.trajectory.pieces import NO_BEND, NO_STEERING, PIECE, Piece, PieceArray, as_array
+from mptplan.trajectory.window import Smoother, blended_turn_near, smooth_window
 
 # A corner of more radians than this is a turn round, which is made on the spot.
 SHARPEST_CORNER = 2.2
+# Up to this many radians of a turn on the spot at either end are made while driving.
+BLENDED_TURN = 0.7
 # Beyond this many of the curve's scales from its ends, a line is left straight.
 LINE_LEAD = 3.0
 # Fewer cells than this are rounding, and are not worth a piece or a window of their own.
 SLIVER = 1e-6
 
 
-def smooth(smoother: Smoother, path: Sequence[Piece], kept: Iterable[tuple[float, float]]) -> Pieces:
+def smooth(smoother: Smoother, path: Sequence[Piece], kept: Iterable[tuple[float, float]]) -> PieceArray:
     """Return the curve for a path. It is the path itself between each pair of distances in `kept`."""
     lead, spans = LINE_LEAD * smoother.scale, list(kept)
     for along, piece in zip(_starts(path), path, strict=True):
         if piece.distance > 3 * lead and not piece.curvature:
             spans.append((along + lead, along + piece.distance - lead))
-    pending = _with_spans_fixed(list(_with_stops_fixed(smoother, path)), spans)[::-1]
-    parts: list[Pieces] = []
+    path = list(_with_stops_fixed(smoother, path))
+    if smoother.around.is_steered:
+        path = list(_with_turns_blended(path))
+    # The pieces that are still to do, with the next one last.
+    pending = _with_spans_fixed(path, spans)[::-1]
+    parts: list[PieceArray] = []
     settled = [pending.pop()]
     while pending:
         window = [settled[-1], pending.pop()]
@@ -39,7 +46,7 @@ def smooth(smoother: Smoother, path: Sequence[Piece], kept: Iterable[tuple[float
         if _is_smooth(window) or sum(piece.distance for piece in window[1:-1]) < SLIVER:
             settled += window[1:]
         elif isinstance(outcome := smooth_window(smoother, window), list):
-            pending += [window[-1], *_given_up_at(window[1:-1], outcome, smoother.scale)[::-1]]
+            pending += [window[-1], *_given_up_at(window, outcome, smoother.scale)[::-1]]
         else:
             parts += as_array(settled), outcome
             settled = [window[-1]]
@@ -70,6 +77,23 @@ def _with_stops_fixed(smoother: Smoother, path: Sequence[Piece]) -> Iterator[Pie
     yield from map(_fixed, path[1:][-1:])
 
 
+def _with_turns_blended(pieces: Sequence[Piece]) -> Iterator[Piece]:
+    """Make a joint of the part of a turn on the spot that is next to the first or the last drive.
+
+    The robot then drives off while it is still turning, which saves as long as that part would take.
+    """
+    driven = [index for index, piece in enumerate(pieces) if piece.gear]
+    for index, piece in enumerate(pieces):
+        angle = min(piece.extent, BLENDED_TURN) if driven and not piece.is_via else 0.0
+        if angle and index == driven[0] - 1 and not pieces[index + 1].is_via:
+            joint = piece.part(piece.extent - angle, piece.extent)
+            yield from (piece.part(0.0, piece.extent - angle), joint._replace(is_fixed=False))
+        elif angle and index == driven[-1] + 1:
+            yield from (piece.part(0.0, angle)._replace(is_fixed=False), piece.part(angle, piece.extent))
+        else:
+            yield piece
+
+
 def _with_spans_fixed(pieces: list[Piece], spans: Sequence[tuple[float, float]]) -> list[Piece]:
     """Cut the pieces at the ends of some spans of distance, and fix what lies inside a span."""
     marks = sorted(itertools.chain(*spans))
@@ -98,13 +122,17 @@ def _is_smooth(window: Sequence[Piece]) -> bool:
     return True
 
 
-def _given_up_at(path: list[Piece], failures: list[float], scale: float) -> list[Piece]:
-    """Fix the path round each failure that is far from any joint, or else the joint that is nearest."""
-    joints = [(along, index) for index, along in enumerate(_starts(path)) if not path[index].gear]
-    spans, path, last = [], list(path), -np.inf
+def _given_up_at(window: list[Piece], failures: list[float], scale: float) -> list[Piece]:
+    """Return a window's inner pieces with the joint nearest to each failure fixed, or else the path there."""
+    path, starts = window[1:-1], _starts(window[1:-1])
+    if (index := blended_turn_near(window, failures, scale)) is not None:
+        path[index] = _fixed(path[index])
+        return path
+    joints = [index for index, piece in enumerate(path) if not piece.gear]
+    spans, last = [], -math.inf
     for failure in sorted(failures):
-        along, index = min(joints, key=lambda joint: abs(joint[0] - failure))
-        if abs(along - failure) > scale:
+        index = min(joints, key=lambda joint: abs(starts[joint] - failure))
+        if abs(starts[index] - failure) > scale:
             spans.append((failure - scale / 4, failure + scale / 4))
         elif failure > last + scale:
             path[index], last = _fixed(path[index]), failure

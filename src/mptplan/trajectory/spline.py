@@ -19,7 +19,7 @@ from mptplan.trajectory.pieces import Record, clothoid_chord
 UNKNOWNS = 3
 OFFSET, HEADING, CURVATURE = range(UNKNOWNS)
 BAND = 2 * UNKNOWNS
-OFFSET_WEIGHT, CURVATURE_WEIGHT, STEERING_WEIGHT = 20.0, 0.3, 0.3
+OFFSET_WEIGHT, CURVATURE_WEIGHT, STEERING_WEIGHT = 12.0, 0.3, 0.3
 # The weight of the equations, which are in radians, and of an unknown that must not change.
 EQUATION_WEIGHT, PINNED_WEIGHT = 1e8, 1e40
 HARD_SOFTNESS = 1e-7
@@ -31,6 +31,8 @@ MOST_STEPS, MOST_CLOSING_STEPS = 30, 8
 # closed when its clothoids miss their knots by less than this many radians.
 SETTLED_STEP, CLOSED_GAP = 5e-3, 1e-10
 
+# A footprint's front left, front right, rear left and rear right.
+BODY_QUARTERS = 4
 KNOT = np.dtype(
     [
         # The distance along the path, the path's pose there, and its direction of travel.
@@ -40,7 +42,11 @@ KNOT = np.dtype(
         # How many of the knot's unknowns, from the first, are given, and the distance to such a knot.
         ("pinned", int),
         ("freedom", float),
-        # The path's clearance, and how much more of it to aim for because an earlier curve came too near.
+        # The robot's gap to obstacles there. For each quarter of it, the gap and the probe that has it.
+        ("room", float),
+        ("rooms", float, BODY_QUARTERS),
+        ("probes", int, BODY_QUARTERS),
+        # The least gap near by, and how much more to aim for because an earlier curve came too near.
         ("clearance", float),
         ("caution", float),
         # The curvature and the sharpness beyond which the robot would have to slow down here.

@@ -15,7 +15,7 @@ from mptplan.errors import InputError
 from mptplan.geometry.sampling import MAX_POSES
 from mptplan.geometry.segments import wrap_angle
 from mptplan.trajectory.limits import CellLimits
-from mptplan.trajectory.pieces import NO_BEND, NO_STEERING, Pieces, Record, pose_on
+from mptplan.trajectory.pieces import NO_BEND, NO_STEERING, PieceArray, Record, pose_on
 
 TRAJECTORY_COLUMNS = (
     "time",
@@ -57,7 +57,7 @@ NO_SPEED_ZONES = SpeedZones(np.zeros((0, 0), np.uint8), np.zeros((2, 0)))
 
 
 def timed_rows(
-    pieces: Pieces, limits: CellLimits, zones: SpeedZones, is_car: bool, dt: float
+    pieces: PieceArray, limits: CellLimits, zones: SpeedZones, is_car: bool, dt: float
 ) -> NDArray[np.float64]:
     """Return `TRAJECTORY_COLUMNS` in the grid frame. Every stop lasts until a row has shown it."""
     pieces = pieces[pieces["extent"] > 0]
@@ -84,7 +84,7 @@ def timed_rows(
 
 @hot_kernel
 def _bound_intervals(
-    pieces: Pieces,
+    pieces: PieceArray,
     counts: NDArray[np.int64],
     limits: CellLimits,
     zones: SpeedZones,
@@ -172,7 +172,11 @@ def _rate_across(interval: Record, rate: float) -> float:
 
 @hot_kernel
 def _write_phases(
-    pieces: Pieces, intervals: NDArray[np.void], curvature_rate: float, dt: float, phases: NDArray[np.void]
+    pieces: PieceArray,
+    intervals: NDArray[np.void],
+    curvature_rate: float,
+    dt: float,
+    phases: NDArray[np.void],
 ) -> int:
     """Write the phases and return their count. The last is the rest at the end."""
     count, steered = 0, 0.0
@@ -218,7 +222,7 @@ def _append_phase(
 
 
 @hot_kernel
-def _sample(pieces: Pieces, phases: NDArray[np.void], rows: NDArray[np.float64]) -> None:
+def _sample(pieces: PieceArray, phases: NDArray[np.void], rows: NDArray[np.float64]) -> None:
     """Fill in rows whose times are given."""
     index = 0
     for row in range(len(rows)):

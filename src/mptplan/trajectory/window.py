@@ -12,7 +12,7 @@ from mptplan.space.state_space import Space
 from mptplan.trajectory.checking import too_near
 from mptplan.trajectory.corridor import Surroundings, place_knots, write_corridor
 from mptplan.trajectory.limits import CellLimits
-from mptplan.trajectory.pieces import PIECE, Piece, Pieces, as_array
+from mptplan.trajectory.pieces import PIECE, Piece, PieceArray, as_array
 from mptplan.trajectory.spline import CONSTRAINT, CURVATURE, HEADING, KNOT, UNKNOWNS, Knots, fit_spline
 
 # Each attempt has this many knots along the curve's scale. The first nearly always succeeds.
@@ -27,8 +27,6 @@ WIDEST_SHARE = 0.3
 CAUTION = 0.6
 # The corridor writes up to six constraints for a knot, and the solver two.
 CONSTRAINTS_PER_KNOT = 8
-
-Floats = NDArray[np.float64]
 
 
 class Smoother(NamedTuple):
@@ -45,15 +43,15 @@ class Smoother(NamedTuple):
     steers_through_stops: bool
 
 
-def smooth_window(smoother: Smoother, window: Sequence[Piece]) -> Pieces | list[float]:
+def smooth_window(smoother: Smoother, window: Sequence[Piece]) -> PieceArray | list[float]:
     """Return clothoids to replace all but the first and last piece, or else the distances where they fail."""
     path, failures = window[1:-1], list[float]()
-    for density in KNOTS_PER_SCALE:
+    for attempt, density in enumerate(KNOTS_PER_SCALE):
         spacing = smoother.scale / density
         knots, unknowns = _first_guess(smoother, window, spacing)
         for along in failures:
             knots["caution"] += CAUTION * (np.abs(knots["along"] - along) < smoother.scale / 2)
-        np.minimum(knots["caution"], CAUTION * KNOTS_PER_SCALE.index(density), out=knots["caution"])
+        np.minimum(knots["caution"], CAUTION * attempt, out=knots["caution"])
         constraints = np.empty(CONSTRAINTS_PER_KNOT * len(knots), CONSTRAINT)
         count = write_corridor(
             smoother.around, knots, smoother.scale, WIDEST_SHARE * smoother.scale, constraints
@@ -62,6 +60,7 @@ def smooth_window(smoother: Smoother, window: Sequence[Piece]) -> Pieces | list[
         middles = knots["along"][:-1] + np.diff(knots["along"]) / 2
         if not fit_spline(knots, unknowns, constraints, count, smoother.scale, tightest):
             latest = [float(middles[np.nan_to_num(knots["gap"][:-1], nan=math.inf).argmax()])]
+            # Closer knots help only if their spacing was what limited the curvature.
             if tightest == smoother.tightest:
                 break
             continue
@@ -69,20 +68,41 @@ def smooth_window(smoother: Smoother, window: Sequence[Piece]) -> Pieces | list[
         latest = middles[list(too_near(smoother.space, smoother.around, path, curve, knots))].tolist()
         if not latest:
             return curve
+        if blended_turn_near(window, latest, smoother.scale) is not None:
+            break
         failures += latest
     return latest
 
 
+def blended_turn_near(window: Sequence[Piece], failures: list[float], scale: float) -> int | None:
+    """Return 0 or -1 if the window's first or last inner piece is a joint beside a stop, and near a failure.
+
+    Such a joint is the first thing to give up, because the robot is at rest there anyway.
+    """
+    path = window[1:-1]
+    for index, along in ((0, 0.0), (-1, sum(piece.distance for piece in path))):
+        is_near = min(abs(failure - along) for failure in failures) < 2 * scale
+        if is_near and not (path[index].gear or window[index].gear):
+            return index
+    return None
+
+
 def _ends(window: Sequence[Piece]) -> tuple[Piece, Piece]:
     """Return pieces that start where the curve must start and end."""
-    return (window[0].end() if window[0].gear else window[1]), (
-        window[-1] if window[-1].gear else window[-2].end()
-    )
+    driven = [piece for piece in window[1:-1] if piece.gear]
+
+    def facing(piece: Piece, yaw: float) -> Piece:
+        return piece._replace(yaw=yaw, course=piece.course + yaw - piece.yaw)
+
+    start = window[0].end() if window[0].gear else facing(driven[0], window[1].yaw)
+    return start, window[-1] if window[-1].gear else facing(driven[-1].end(), window[-1].yaw)
 
 
-def _first_guess(smoother: Smoother, window: Sequence[Piece], spacing: float) -> tuple[Knots, Floats]:
+def _first_guess(
+    smoother: Smoother, window: Sequence[Piece], spacing: float
+) -> tuple[Knots, NDArray[np.float64]]:
     """Return knots along the path, with one at each `via` stop, and unknowns that roughly follow it."""
-    path = window[1:-1]
+    path, ends = window[1:-1], _ends(window)
     starts = list(itertools.accumulate((piece.distance for piece in path), initial=0.0))
     pins = sorted(
         {0.0, starts[-1], *(along for along, piece in zip(starts, path, strict=False) if piece.is_via)}
@@ -94,7 +114,7 @@ def _first_guess(smoother: Smoother, window: Sequence[Piece], spacing: float) ->
     knots = np.zeros(places[-1] + 1, KNOT)
     knots["along"] = along = np.interp(np.arange(len(knots)), places, pins)
     place_knots(as_array(path), knots)
-    for place, end in zip((0, -1), _ends(window), strict=True):
+    for place, end in zip((0, -1), ends, strict=True):
         knots["x"][place], knots["y"][place], knots["yaw"][place], knots["travel"][place] = end[:4]
     lengths = np.diff(along)
     knots["length"][:-1], knots["length"][-1], knots["gap"] = lengths, lengths[-1], math.inf
@@ -110,18 +130,17 @@ def _first_guess(smoother: Smoother, window: Sequence[Piece], spacing: float) ->
         knots["pinned"][place] = UNKNOWNS if window[place].gear else CURVATURE
         unknowns[place, HEADING:] = knots["travel"][place], window[place].curvature
         from_rest = from_rest if window[place].gear else np.minimum(from_rest, distances)
-    _set_efforts(smoother, knots, from_rest + spacing, window[len(window) // 2 :])
+    _set_efforts(smoother, knots, from_rest + spacing, ends[0].gear)
     return knots, unknowns
 
 
-def _set_efforts(smoother: Smoother, knots: Knots, from_rest: Floats, pieces: Sequence[Piece]) -> None:
+def _set_efforts(smoother: Smoother, knots: Knots, from_rest: NDArray[np.float64], gear: float) -> None:
     """Say how sharply the robot can turn and steer at each knot, at the speed that it hopes to have there.
 
     A robot that is fast for its surroundings has to slow down for bends anyway, so its hopes are lowered.
     """
     limits, scale = smoother.limits, smoother.scale
-    is_reversing = next((piece.gear < 0 for piece in pieces if piece.gear), False)
-    top = limits.reverse_speed if is_reversing else limits.speed
+    top = limits.reverse_speed if gear < 0 else limits.speed
     top = min(top, math.sqrt(2 * scale * limits.lateral_acceleration), 2 * scale * limits.turn_rate)
     speed = np.minimum(np.sqrt(2 * limits.acceleration * from_rest), top)
     knots["easy_curvature"] = np.minimum(limits.turn_rate, limits.lateral_acceleration / speed) / speed
@@ -129,7 +148,9 @@ def _set_efforts(smoother: Smoother, knots: Knots, from_rest: Floats, pieces: Se
     knots["easy_sharpness"] = np.maximum(sharpness, 0.5 / scale**2)
 
 
-def _averaged(values: Floats, along: Floats, places: Floats, spacing: float) -> Floats:
+def _averaged(
+    values: NDArray[np.float64], along: NDArray[np.float64], places: NDArray[np.float64], spacing: float
+) -> NDArray[np.float64]:
     """Return the mean round each place of values at the knots. The span shrinks to nothing at the ends."""
     half = np.minimum(np.minimum(places, along[-1] - places), AVERAGED_KNOTS * spacing)
     total = np.zeros(len(values))
@@ -139,15 +160,11 @@ def _averaged(values: Floats, along: Floats, places: Floats, spacing: float) -> 
 
 
 def _clothoids(
-    smoother: Smoother, window: Sequence[Piece], knots: Knots, unknowns: Floats, spacing: float
-) -> Pieces:
+    smoother: Smoother, window: Sequence[Piece], knots: Knots, unknowns: NDArray[np.float64], spacing: float
+) -> PieceArray:
     curve, lengths, start = np.zeros(len(knots) - 1, PIECE), knots["length"][:-1], _ends(window)[0]
-    curve["x"], curve["y"], curve["extent"], curve["gear"] = (
-        knots["curve_x"][:-1],
-        knots["curve_y"][:-1],
-        lengths,
-        start.gear,
-    )
+    curve["x"], curve["y"] = knots["curve_x"][:-1], knots["curve_y"][:-1]
+    curve["extent"], curve["gear"] = lengths, start.gear
     curve["course"], curve["curvature"] = unknowns[:-1, HEADING], unknowns[:-1, CURVATURE]
     curve["sharpness"] = np.diff(unknowns[:, CURVATURE]) / lengths
     if smoother.around.is_steered:
@@ -159,6 +176,7 @@ def _clothoids(
     yaws = _averaged(knots["yaw"], along, (along[:-1] + along[1:]) / 2, spacing)
     turning[1:-1] = 2 * np.diff(yaws) / (lengths[:-1] + lengths[1:])
     turning[0], turning[-1] = (end.turning for end in _ends(window))
+    # The two coefficients beside a pinned knot are moved, so that the yaw there is the path's.
     for place in np.flatnonzero(knots["pinned"]).tolist():
         if place:
             yaws[place - 1] = knots["yaw"][place] - turning[place] * lengths[place - 1] / 2
