@@ -162,7 +162,7 @@ def run(arguments: argparse.Namespace) -> int:
         rows = results[0].samples(step) if trajectory is None else trajectory
         output.save_outcome(arguments.output, results[0], rows, is_timed=trajectory is not None)
     if arguments.plot is not None:
-        _plot(arguments, planner, results[0])
+        _plot(arguments, planner, results[0], trajectory)
     if arguments.json:
         for result in results:
             print(report.as_json(result, step, trajectory if queries is None else trajectory_of(result)))
@@ -277,10 +277,14 @@ def _plan_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
 
 
-def _plot(arguments: argparse.Namespace, planner: Planner, result: Result) -> None:
+def _plot(
+    arguments: argparse.Namespace, planner: Planner, result: Result, trajectory: NDArray[np.float64] | None
+) -> None:
     from mptplan.plot import save_plot
 
     title = f"{Path(arguments.map).name}: {planner.robot.motion} robot, guide {result.guide}"
     ends = arguments.start, arguments.goal
-    save_plot(arguments.plot, planner.world, planner.robot, result, titles=[title], ends=ends)
+    save_plot(
+        arguments.plot, planner.world, planner.robot, result, titles=[title], ends=ends, trajectory=trajectory
+    )
     logger.info("Saved %s", arguments.plot)

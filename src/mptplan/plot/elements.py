@@ -21,6 +21,7 @@ COLOURS = {
     "wall": "#2b3240",
     "keep-out": "#f5a99a",
     "graded cost": "#8fbfc2",
+    "speed limit": "#c9b8f0",
     "text": "#667085",
     "probability": "#ffd978",
     "region": "#d99100",
@@ -29,6 +30,7 @@ COLOURS = {
     "reachable": "#f0883e",
     "stopped": "#c4161c",
     "path": "#e0245e",
+    "trajectory": "#1c4fa3",
     "start": "#0a9b6c",
     "goal": "#6d3fe0",
 }
@@ -83,7 +85,7 @@ def map_image(world: Map, window: Window) -> NDArray[np.uint8]:
 
 
 def cost_layers(world: Map, window: Window, result: Result) -> dict[str, NDArray[np.float32]]:
-    """Return each pixel's graded cost and its share of keep-out zone, from 0 to 1, for those that show."""
+    """Return each pixel's graded cost, keep-out zone and speed limit, from 0 to 1, for those that show."""
     cells = window.rows, window.cols
     costs = np.zeros(world.blocked[cells].shape, np.uint8) if world.costs is None else world.costs[cells]
     if result._scene is not None and result._scene.zones:
@@ -99,6 +101,9 @@ def cost_layers(world: Map, window: Window, result: Result) -> dict[str, NDArray
             layers[name] = np.asarray(Image.fromarray(values).reduce(window.stride), np.float32) / np.float32(
                 full
             )
+    if result._scene is not None and (mask := result._scene.costs.speed_mask):
+        loss = (1 - 1 / mask.slowness).astype(np.float32)[window.sample(mask.levels_on(world.frame))]
+        layers |= {"speed limit": loss} if loss.any() else {}
     return layers
 
 

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D, Transform
@@ -23,6 +23,7 @@ from mptplan.maps import Map
 from mptplan.maps.frame import Frame
 from mptplan.plot import elements
 from mptplan.plot.elements import COLOURS, Window
+from mptplan.plot.timeline import TIMELINE_INCHES, draw_timeline, require_trajectory
 from mptplan.result import Result
 from mptplan.robot import Robot
 
@@ -50,6 +51,7 @@ def save_plot(
     *,
     titles: Sequence[str] | None = None,
     ends: Sequence[Sequence[float]] | None = None,
+    trajectory: NDArray[np.float64] | None = None,
 ) -> None:
     """Draw one panel a result, in world coordinates. A tree needs `Planner(keep_tree=True)`.
 
@@ -59,6 +61,7 @@ def save_plot(
     Args:
         titles: One for each panel; by default its guide.
         ends: The start and the goal that were asked for; by default the ends of each path.
+        trajectory: One result's rows. They are drawn over its path, with speed and steering below the map.
     """
     require_plot_file(path)
     results = [results] if isinstance(results, Result) else list(results)
@@ -67,9 +70,12 @@ def save_plot(
         raise InputError(
             f"there are {len(results)} results and {len(titles)} titles; give one of each a panel"
         )
+    if trajectory is not None:
+        require_trajectory(trajectory, len(results))
     window = elements.known_window(world).fitting(MOST_PLOT_PIXELS)
     low, high = _limits(world, window, results, ends or ())
-    figure, panels = _lay_out(len(results), *(high - low))
+    is_timed = trajectory is not None and len(trajectory) > 1
+    figure, panels, below = _lay_out(len(results), *(high - low).tolist(), has_timeline=is_timed)
     background = elements.map_image(world, window)
     for axes, result, title in zip(panels, results, titles, strict=True):
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), autoscale_on=False)
@@ -86,6 +92,10 @@ def save_plot(
         for name, pose in poses.items():
             _draw_end(axes, robot, pose, name)
         _label(axes, title, result)
+    if trajectory is not None and below is not None:
+        style: dict[str, Any] = {"color": COLOURS["trajectory"], "linewidth": 1.1, "zorder": 5.5}
+        panels[0].plot(*trajectory[:, 1:3].T, label="trajectory", **style)
+        draw_timeline(below, robot, trajectory)
     keys = _keys(panels)
     figure.legend(
         keys.values(),
@@ -112,13 +122,19 @@ def _limits(
     return points.min(axis=0) - reach / 100, points.max(axis=0) + reach / 100
 
 
-def _lay_out(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+def _lay_out(
+    count: int, width: float, height: float, *, has_timeline: bool
+) -> tuple[Figure, list[Axes], SubFigure | None]:
     columns = 1 if width > 2.5 * height else min(count, MOST_COLUMNS)
     rows = math.ceil(count / columns)
     inches = (8.5 if columns == 1 else 4.4) / max(width, height)
     size = max(columns * max(width * inches + 0.6, 3.4), 8.5), rows * (height * inches + 1.0) + 0.4
     figure = Figure(size, DOTS_PER_INCH, layout=ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1))
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    if not has_timeline:
+        return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)], None
+    figure.set_figheight(size[1] + TIMELINE_INCHES)
+    grid = figure.add_gridspec(2, 1, height_ratios=(size[1] - 0.4, TIMELINE_INCHES))
+    return figure, [figure.add_subfigure(grid[0]).add_subplot()], figure.add_subfigure(grid[1])
 
 
 def _from_cells(axes: Axes, frame: Frame) -> Transform:
