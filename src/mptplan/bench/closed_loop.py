@@ -13,32 +13,22 @@ from tqdm import tqdm
 
 from mptplan import Limits, Map, Planner, Result, Robot, Status, worlds
 from mptplan.bench.closed_loop_robot import follow_trajectory
+from mptplan.bench.outcomes.query_sets import FLEET
 from mptplan.bench.report import escaped, markdown_table, percentile
 from mptplan.bench.site import Site
-from mptplan.bench.suites import BUILDING_SHAPE
+from mptplan.bench.suites import BUILDING_SHAPE, TROLLEY
 from mptplan.worlds.paper import RESOLUTION
 
 Answer = TypeVar("Answer")
 Dock = tuple[float, float, float]
 
-
-def _box(rear: float, front: float, width: float) -> list[tuple[float, float]]:
-    return [(front, width / 2), (rear, width / 2), (rear, -width / 2), (front, -width / 2)]
-
-
-FLEET = {
-    "Disc": Robot(radius=0.25),
-    "Differential": Robot(footprint=_box(-0.5, 0.5, 0.6), motion="differential"),
-    "Forklift": Robot(footprint=_box(-0.4, 1.5, 0.8), motion="reeds-shepp", turning_radius=1.2),
-    "Tugger": Robot(footprint=_box(-0.2, 0.8, 0.6), motion="dubins", turning_radius=0.8),
-    "Mecanum": Robot(footprint=_box(-0.5, 0.5, 0.6)),
-}
-FLEET_LIMITS = Limits(
+DRIVEN_ROBOTS = {"disc": Robot(radius=0.25), **FLEET, "mecanum": Robot(footprint=TROLLEY)}
+DRIVEN_LIMITS = Limits(
     speed=1.0, acceleration=0.5, turn_rate=1.0, lateral_acceleration=0.8, curvature_rate=1.0
 )
 # In metres. A query is roomy if the robot can solve it with the padding. A path is close within `CLOSE_PASS`.
 ROOMY_PADDING, CLOSE_PASS, SHORTEST_TRIP = 0.2, 0.08, 3.0
-MANY_CUSPS = 3
+MANY_CUSPS, USUAL_TRIP = 3, 30.0
 # The seconds for one plan, and the pairs of docks that are tried for each trip that is wanted.
 DOCKING_TIME_LIMIT, PAIRS_PER_TRIP = 1.0, 10
 
@@ -47,9 +37,8 @@ DOCKING_TIME_LIMIT, PAIRS_PER_TRIP = 1.0, 10
 class Trip:
     """One roomy query that the default planner solved."""
 
-    site: str
-    start: Dock
-    goal: Dock
+    # The map and the docks, in words.
+    route: str
     touched: bool
     is_close: bool
     cusps: int
@@ -59,8 +48,9 @@ class Trip:
     length_ratio: float
     duration_ratio: float
     planning_ratio: float
-    # Making the trajectory, in seconds for each metre; and the metres from the goal at which the robot ends.
-    making_rate: float
+    # The seconds to make the trajectory, scaled to the usual length; NaN unless the path is about that long.
+    making_seconds: float
+    # The metres from the goal at which the robot ends.
     miss: float
 
 
@@ -69,9 +59,9 @@ class Logbook:
     """What one robot did on all the maps."""
 
     trips: list[Trip] = field(default_factory=list)
-    # The queries, roomy or not, that were solved for length; and those of them that the default lost.
+    # The queries, roomy or not, that were solved for length; and the routes that the default then lost.
     solvable: int = 0
-    lost: int = 0
+    lost: list[str] = field(default_factory=list)
 
 
 def closed_loop_report(maps: dict[str, Map], queries: int, seed: int) -> tuple[str, bool]:
@@ -84,21 +74,23 @@ def closed_loop_report(maps: dict[str, Map], queries: int, seed: int) -> tuple[s
         name: Map.from_array(worlds.WORLDS[name](rng, BUILDING_SHAPE), RESOLUTION)
         for name in ("rooms", "warehouse")
     }
-    logbooks = {name: Logbook() for name in FLEET}
+    logbooks = {name: Logbook() for name in DRIVEN_ROBOTS}
     for site_name, world in tqdm(maps.items(), "closed loop", unit="map", disable=None):
         site = Site(world)
-        for number, (name, robot) in enumerate(FLEET.items()):
+        for number, (name, robot) in enumerate(DRIVEN_ROBOTS.items()):
             driver = _Driver(site_name, site, world, robot, logbooks[name])
             pairs = dock_pairs(site, robot, np.random.default_rng([seed, number]), PAIRS_PER_TRIP * queries)
             trips = filter(None, (driver.trip(start, goal, rng) for start, goal in pairs))
             logbooks[name].trips += itertools.islice(trips, queries)
     touches = [
-        f"- {name} touched a wall on {escaped(trip.site)}, from {_text(trip.start)} to {_text(trip.goal)}."
-        for name, logbook in logbooks.items()
-        for trip in logbook.trips
+        f"- {name} touched a wall {trip.route}."
+        for name, book in logbooks.items()
+        for trip in book.trips
         if trip.touched
     ]
-    return "\n\n".join(filter(None, ["## Closed loop", _table(logbooks), "\n".join(touches)])), bool(touches)
+    losses = [f"- {name} found no path {route}." for name, book in logbooks.items() for route in book.lost]
+    parts = "## Closed loop", _table(logbooks), "\n".join(touches + losses)
+    return "\n\n".join(filter(None, parts)), bool(touches)
 
 
 def dock_pairs(
@@ -136,29 +128,30 @@ class _Driver:
             return None
         result, seconds = _timed(lambda: self._default.plan(first, last, DOCKING_TIME_LIMIT))
         self._logbook.solvable += 1
+        route = f"on {escaped(self._site_name)}, from {_text(start)} to {_text(goal)}"
         if result.status is not Status.SOLVED:
-            self._logbook.lost += 1
+            self._logbook.lost.append(route)
             return None
         if (padded := self._padded.plan(first, last, DOCKING_TIME_LIMIT)).status is not Status.SOLVED:
             return None
         if not self._logbook.trips:
-            result.trajectory(FLEET_LIMITS)  # The first call compiles, which is not timed.
-        rows, making_seconds = _timed(lambda: result.trajectory(FLEET_LIMITS))
-        poses = follow_trajectory(rows, self._robot, FLEET_LIMITS.curvature_rate or math.inf, rng)
+            result.trajectory(DRIVEN_LIMITS)  # The first call compiles, which is not timed.
+        rows, making_seconds = _timed(lambda: result.trajectory(DRIVEN_LIMITS))
+        poses = follow_trajectory(rows, self._robot, DRIVEN_LIMITS.curvature_rate or math.inf, rng)
         distances = result.segments[:, 3]
         return Trip(
-            self._site_name,
-            start,
-            goal,
+            route,
             self._site.comes_within(self._robot, poses, 0.0),
             self._site.comes_within(self._robot, result.poses(0.02, 0.01), CLOSE_PASS),
             len(result.cusps),
             distances.sum() < 0,
             sum(not is_driven for is_driven, _ in itertools.groupby(np.trim_zeros(distances) != 0)),
             result.length / padded.length,
-            rows[-1, 0] / full_speed_duration(result, FLEET_LIMITS),
+            rows[-1, 0] / full_speed_duration(result, DRIVEN_LIMITS),
             seconds / shortest_seconds,
-            making_seconds / result.length,
+            making_seconds * USUAL_TRIP / result.length
+            if abs(result.length / USUAL_TRIP - 1) < 1 / 3
+            else math.nan,
             math.dist(poses[-1, :2], goal[:2]),
         )
 
@@ -186,7 +179,7 @@ def _table(logbooks: dict[str, Logbook]) -> str:
     def spread(value: Callable[[Trip], float], form: str) -> Callable[[Sequence[Trip]], str]:
         return lambda trips: " / ".join(
             format(percentile(map(value, trips), percent), form) for percent in (50, 90)
-        )
+        ).replace("nan", "-")
 
     lines = {
         "Runs that touch anything": count(lambda trip: trip.touched),
@@ -197,7 +190,9 @@ def _table(logbooks: dict[str, Logbook]) -> str:
         "Length against the padded robot's shortest": spread(lambda trip: trip.length_ratio, ".2f"),
         "Duration against full speed": spread(lambda trip: trip.duration_ratio, ".2f"),
         "Planning time against `length`": spread(lambda trip: trip.planning_ratio, ".1f"),
-        "Making the trajectory, ms for 30 m": spread(lambda trip: 30_000 * trip.making_rate, ".1f"),
+        f"Making the trajectory, ms for {USUAL_TRIP:g} m": spread(
+            lambda trip: 1000 * trip.making_seconds, ".1f"
+        ),
         "Distance from the goal at the end, cm": spread(lambda trip: 100 * trip.miss, ".0f"),
     }
     rows = [
@@ -207,7 +202,7 @@ def _table(logbooks: dict[str, Logbook]) -> str:
     rows.append(
         [
             "Queries that only `length` solves",
-            *(f"{book.lost} of {book.solvable}" for book in logbooks.values()),
+            *(f"{len(book.lost)} of {book.solvable}" for book in logbooks.values()),
         ]
     )
     return markdown_table(["Roomy trips; a pair is median / p90", *logbooks], rows)
