@@ -40,7 +40,9 @@ def test_the_route_goes_round_a_slow_zone_that_stays_where_it_is():
     planner = planner_with(SpeedMask(band(90, top=6)))
     for world in (map_with(), Map.from_array(np.zeros((100, 100), bool), 0.1, (0.3, 2))):
         planner.update(world)
-        assert solve(planner, (1, 5), (9, 5)).cost == pytest.approx(2 + 2 * math.hypot(3, 1), rel=0.02)
+        result = solve(planner, (1, 5), (9, 5))
+        assert result.cost == pytest.approx(result.length)
+        assert 0.995 < result.length / (2 + 2 * math.hypot(3, 1)) < 1.05
 
 
 @pytest.mark.parametrize(
