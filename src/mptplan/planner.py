@@ -18,7 +18,7 @@ from mptplan.costs import Costs
 from mptplan.errors import InputError, require_choice, require_count, require_kind, require_number
 from mptplan.feasibility.free_poses import stands_free
 from mptplan.geometry.segments import COURSE, DISTANCE, Path, along_heading
-from mptplan.guides.proposal import Guide
+from mptplan.guides.proposal import Guide, Proposal
 from mptplan.maps import Map
 from mptplan.pipeline.algorithms import (
     ALGORITHM_NAMES,
@@ -32,6 +32,7 @@ from mptplan.pipeline.approach import NO_APPROACH, Approach, read_approach
 from mptplan.pipeline.leg import Method
 from mptplan.pipeline.margin import with_margin
 from mptplan.pipeline.plain import PLAIN_SHARES, is_plain, plan_plain, plan_plain_batch
+from mptplan.pipeline.proposing import propose_all
 from mptplan.pipeline.request import MAX_TIME, Coordinates, Request, cells_of, pose_in, read_pose, read_poses
 from mptplan.pipeline.reuse import EarlierPath
 from mptplan.pipeline.sharing import BatchCancel, in_shares
@@ -269,10 +270,7 @@ class Planner:
     ) -> list[Result]:
         """Plan each (start, goal) pair as `plan(start, goal, **options)` would, on all cores by default."""
         threads, method = _checked_threads(threads), self._method
-        pairs = _listed("queries", queries, "(start, goal) pairs")
-        for pair in pairs:
-            if not (isinstance(pair, (tuple, list, Sized)) and len(pair) == 2):
-                raise InputError(f"a query is {pair!r}; give (start, goal) pairs")
+        pairs = _pairs(queries)
         starts = read_poses("start", [start for start, _ in pairs], self.robot.has_heading)
         goals = read_poses("goal", [goal for _, goal in pairs])
         options["via"] = _listed("via", options.get("via", ()), "poses")
@@ -332,6 +330,28 @@ class Planner:
         table = cost_table(method, self.algorithm, sources, targets, threads, progress)
         table *= world.resolution
         return table
+
+    def propose(self, start: Coordinates, goal: Coordinates) -> Proposal:
+        """Return the guide's proposal, with no search, even if the straight line is free.
+
+        Where `guide="auto"` plans without a guide, the shipped transformer proposes. The proposal has no
+        anchors if an end is blocked or off the map, or if walls part the two; `plan` says which.
+        """
+        return self.propose_many([(start, goal)], 1)[0]
+
+    def propose_many(
+        self,
+        queries: Iterable[tuple[Coordinates, Coordinates]],
+        threads: int | None = None,
+        *,
+        progress: bool = False,
+    ) -> list[Proposal]:
+        """Return what `propose` would for each (start, goal) pair, on all cores by default."""
+        threads, method, pairs = _checked_threads(threads), self._method, _pairs(queries)
+        world, needs_yaw = method.scene.world, self.robot.has_heading
+        starts = cells_of(world, read_poses("start", [start for start, _ in pairs], needs_yaw))
+        goals = cells_of(world, read_poses("goal", [goal for _, goal in pairs]))
+        return propose_all(method, self._options.guide, starts, goals, threads, progress)
 
     def is_valid(self, result: Result) -> bool:
         """Whether a result has a path, and all of it is free on the present map."""
@@ -427,6 +447,14 @@ def _listed(name: str, items: Iterable[Item], form: str) -> list[Item]:
     if not isinstance(items, Iterable):
         raise InputError(f"{name} is {items!r}; give a list of {form}")
     return list(items)
+
+
+def _pairs(queries: Iterable[tuple[Coordinates, Coordinates]]) -> list[tuple[Coordinates, Coordinates]]:
+    pairs = _listed("queries", queries, "(start, goal) pairs")
+    for pair in pairs:
+        if not (isinstance(pair, (tuple, list, Sized)) and len(pair) == 2):
+            raise InputError(f"a query is {pair!r}; give (start, goal) pairs")
+    return pairs
 
 
 def _checked_threads(threads: int | None) -> int:

@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.errors import InputError, require_kind
-from mptplan.maps.grid import MAX_SIDE
-from mptplan.planners.region import Region
+from mptplan.errors import InputError, require_kind, require_number
+from mptplan.maps.grid import MAX_SIDE, Map
+from mptplan.planners.region import REGION_THRESHOLD, Region, spread_over_cells
 from mptplan.scene.query import Query
 
 PROPOSAL_FORM = "give a 2-D array, a whole patch of 1 or more, and a whole row and col on the map"
@@ -27,6 +27,27 @@ class Proposal(NamedTuple):
     # [anchor row, anchor col, (cos, sin)] of the robot's yaw. A vector shorter than 1 is less sure.
     headings: NDArray[np.float32] | None = None
 
+    def cell_probabilities(self, world: Map) -> NDArray[np.float32]:
+        """Return each cell's probability, shaped like `world.blocked`."""
+        probability, patch, row, col, _ = checked(self)
+        return spread_over_cells(np.fmax(probability, 0), patch, row, col, _checked_map(world).shape)
+
+    def cell_mask(self, world: Map, threshold: float = REGION_THRESHOLD) -> NDArray[np.bool_]:
+        """Return the cells whose probability reaches a threshold, shaped like `world.blocked`."""
+        return self.cell_probabilities(world) >= require_number("threshold", threshold, most=1)
+
+    def poses(self, world: Map, threshold: float = REGION_THRESHOLD) -> NDArray[np.float64]:
+        """Return the world's x, y and yaw at the centre of each anchor whose probability reaches a threshold.
+
+        They come in the order of `probability[probability >= threshold]`. A yaw that is not proposed is NaN.
+        """
+        probability, patch, row, col, headings = checked(self)
+        rows, cols = np.nonzero(probability >= require_number("threshold", threshold, most=1))
+        cos, sin = np.zeros((2, len(rows))) if headings is None else np.asarray(headings, float)[rows, cols].T
+        yaws = np.where(np.hypot(cos, sin) > 0, np.arctan2(sin, cos), np.nan)
+        centres = np.column_stack([col + (cols + 0.5) * patch, row + (rows + 0.5) * patch, yaws])
+        return _checked_map(world).to_world(centres)
+
 
 class Guide(Protocol):
     name: str
@@ -36,6 +57,12 @@ class Guide(Protocol):
 
 def region_of(proposal: Proposal, query: Query, use_headings: bool = True) -> Region:
     """Check a guide's answer, and make it ready for search."""
+    probability, patch, row, col, headings = checked(proposal)
+    return Region(query, probability, patch, row, col, headings if use_headings else None)
+
+
+def checked(proposal: Proposal) -> Proposal:
+    """Return a guide's answer with float32 probabilities and plain integers, or refuse it."""
     require_kind("the guide's answer", proposal, Proposal, "from mptplan")
     try:
         probability = np.asarray(proposal.probability, np.float32)
@@ -50,4 +77,8 @@ def region_of(proposal: Proposal, query: Query, use_headings: bool = True) -> Re
         raise InputError(
             f"the guide's headings have shape {np.shape(proposal.headings)}; give {(*probability.shape, 2)}"
         )
-    return Region(query, probability, patch, row, col, proposal.headings if use_headings else None)
+    return Proposal(probability, patch, row, col, proposal.headings)
+
+
+def _checked_map(world: Map) -> Map:
+    return require_kind("world", world, Map, "such as planner.world")

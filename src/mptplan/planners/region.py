@@ -93,13 +93,18 @@ class Region:
         return np.column_stack([col + (cols + 0.5) * patch, row + (rows + 0.5) * patch, np.arctan2(sin, cos)])
 
     def spread_over_cells(self, anchors: NDArray[Value], shape: tuple[int, int]) -> NDArray[Value]:
-        """Give each cell of a map its anchor's value, and zero beyond the window."""
-        patch, row, col = self.mask[1:4]
-        rows, cols = (
-            ((np.arange(cells) - first) // patch).clip(-1, count)
-            for cells, first, count in zip(shape, (row, col), anchors.shape, strict=True)
-        )
-        return np.pad(anchors, ((0, 1), (0, 1))).take(cols, axis=1).take(rows, axis=0)
+        return spread_over_cells(anchors, *self.mask[1:4], shape)
+
+
+def spread_over_cells(
+    anchors: NDArray[Value], patch: int, row: int, col: int, shape: tuple[int, int]
+) -> NDArray[Value]:
+    """Give each cell of a map its anchor's value, and zero beyond the window."""
+    rows, cols = (
+        ((np.arange(cells) - first) // patch).clip(-1, count)
+        for cells, first, count in zip(shape, (row, col), anchors.shape, strict=True)
+    )
+    return np.pad(anchors, ((0, 1), (0, 1))).take(cols, axis=1).take(rows, axis=0)
 
 
 class _BottleneckSearch(NamedTuple):
