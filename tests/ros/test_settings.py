@@ -57,6 +57,7 @@ with install_recorder("numba:compiler_lock") as compilations:
         for change in update(9, 9, np.full((4, 4), 90)), update(99, 9, np.full((4, 4), 255)), shut_door():
             rig.cache.on_update(change)
             rig.ask(to_pose(start=(3.75, 1.0, 3.1)))
+            rig.ask(to_pose((0.5, 3.0, 3.1), (3.0, 3.0, 0.0)))
             rig.ask(to_pose(goal=(3.8, 1.0, 0.0)))
             rig.ask(through_poses([stamped((1.0, 5.0, 0.0)), stamped(GOAL)]))
             fill_response(rig.cache, Fields(path=Fields(header=header(), poses=[stamped(GOAL)])), Fields())

@@ -1,19 +1,23 @@
 """Answering the goals of one action: one at a time, each new one pre-empting the last."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan import Map, Result, Status
+from mptplan import InputError, Map, Result, Status
 from mptplan.robot import CARS
 from mptplan.ros.costmap_cache import CostmapCache
 from mptplan.ros.error_codes import CODE_OF_STATUS, PlanningError, describe
+from mptplan.ros.following import place_on_path, with_first_turn_driven
 from mptplan.ros.reading import Message, Pose, goals_of
 from mptplan.ros.settings import Settings
 
@@ -94,19 +98,47 @@ class ActionWorker:
         else:
             start = frames.robot_pose(frame)
 
-        result = planner.plan(
+        previous = self._previous if self._previous_task == (frame, goal, settings) else None
+        if previous and settings.motion in CARS and not request.use_start:
+            place = place_on_path(previous.samples(world.resolution / 2), start)
+            start = start if len(planner.blocked_poses([place])) else place
+
+        plan = partial(
+            planner.plan,
             start,
             goal,
             # A robot that can turn on the spot would stop at each via pose, only to face its heading.
             via=via if settings.motion in CARS else [pose[:2] for pose in via],
-            previous=self._previous if self._previous_task == (frame, goal, settings) else None,
+            previous=previous,
             cancel=cancel,
             **settings.plan_options(),
         )
+        result = plan()
         if result.status is not Status.SOLVED:
             return Outcome(
                 CODE_OF_STATUS[result.status], result.message, frame_id=frame, searched=(result, world)
             )
+        result = _ending_on_goal(plan, result, goal, settings.max_time)
         self._previous, self._previous_task = result, (frame, goal, settings)
-        poses = result.samples(settings.step or world.resolution)[:, :3]
+        samples = result.samples(settings.step or world.resolution)
+        poses = samples[:, :3]
+        if settings.drives_curves and settings.corner_radius and not result.escaped:
+            # The curve must join the path before the first via pose, and before a straight approach.
+            within = math.dist(start[:2], via[0][:2]) if via else result.length - abs(settings.approach)
+            poses = with_first_turn_driven(planner, result, samples, settings.corner_radius, within)
         return Outcome(frame_id=frame, poses=poses, searched=(result, world))
+
+
+def _ending_on_goal(plan: Callable[..., Result], result: Result, goal: Pose, max_time: float) -> Result:
+    """Return a path that ends on the goal itself, if one is found in the time that is left.
+
+    The planner also uses its tolerances to spare a manoeuvre. Nav2's planners use them only for a goal that
+    cannot be reached, because the controller adds its own tolerance to wherever the path ends.
+    """
+    time_left = max_time - result.timings["total"]
+    if time_left > 0 and (result.waypoints[-1] != goal).any():
+        # SST refuses to plan without tolerances.
+        with suppress(InputError):
+            exact = plan(tolerance=0.0, yaw_tolerance=0.0, max_time=time_left)
+            return exact if exact.status is Status.SOLVED else result
+    return result

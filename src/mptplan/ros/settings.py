@@ -80,6 +80,11 @@ class Settings:
                     f"{name} is {value!r}; give {'true or false' if kind is bool else 'a string'}"
                 )
 
+    @property
+    def drives_curves(self) -> bool:
+        """Whether the robot could turn on the spot, but the planner gives it curves."""
+        return self.motion == "differential" and self.objective == "drive"
+
     def fixed_robot(self) -> Robot | None:
         """The robot that the parameters describe, or None if its shape is to come from Nav2."""
         if self.robot_radius or self.footprint:
@@ -127,8 +132,10 @@ class Settings:
             self.planner(world, robot).plan(outside, outside, **self.plan_options())
 
     def plan_options(self) -> dict[str, Any]:
-        names = ("max_time", "tolerance", "yaw_tolerance", "escape", "corner_radius", "approach")
-        return {name: getattr(self, name) for name in names}
+        names = ("max_time", "tolerance", "yaw_tolerance", "escape", "approach")
+        # Rounding a path that has its curves already would only add tiny ones, which slow a controller down.
+        rounding = {"corner_radius": 0.0 if self.drives_curves else self.corner_radius}
+        return {name: getattr(self, name) for name in names} | rounding
 
 
 def _unless_negative(value: float) -> float | None:
