@@ -1,5 +1,6 @@
 """`mptplan ros` as a process of its own, against a real rclpy client. scripts/test-ros runs these."""
 
+import gc
 import math
 import os
 import subprocess
@@ -179,6 +180,9 @@ def test_goals_are_pre_empted_and_cancelled_during_a_search(capsys):
         stack.costmaps.publish(stack.costmap())
         stack.await_server()
         stack.until(lambda: stack.plan(stack.goal((2.0, 2.0, 0.0), START)).result.error_code == 0)
+        # A pause of this client to collect garbage would be counted against the node.
+        gc.collect()
+        gc.freeze()
         rng, delays = np.random.default_rng(0), {"goal": [], "cancel": []}
 
         def acknowledged(kind, request):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mptplan import Planner, Result
 from mptplan.geometry.sampling import poses_along, wrap_angles
-from mptplan.geometry.segments import DISTANCE, TURN, end_of
+from mptplan.geometry.segments import DISTANCE, TURN
 from mptplan.ros.reading import Pose
 from mptplan.space.motion import DUBINS, Motion
 from mptplan.space.objective import ERROR_ALLOWANCE
