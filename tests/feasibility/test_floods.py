@@ -32,7 +32,7 @@ def finished(scene, flooding, to_target=False):
     if not to_target:
         flooding = flooding._replace(targets=flooding.targets * (1, 1, 0) - (0, 0, 1))
     flood = Flood(scene.obstacles.cells, flooding)
-    while flood.state not in (EXHAUSTED, ESCAPED) and flood.work < 2e8:
+    while flood.state not in (EXHAUSTED, ESCAPED) and flood.work < 1e8:
         flood.advance()
         if flood.state == OUT_OF_TILES:
             list(flood.enlarge())
@@ -121,7 +121,7 @@ def test_a_driving_flood_holds_a_carved_drive(shape, seed=0, drives=4):
     rng = np.random.default_rng(seed)
     for drive in range(drives):
         robot = robot_of(rng, shape, motion="dubins", turning_radius=rng.choice([0.3, 0.8, 1.5]))
-        boxes, sectors, turned = [(16, 32, 2), (64, 96, 3), (128, 192, 4), (256, 384, 6)][drive % 4]
+        boxes, sectors, turned = [(16, 32, 2), (64, 96, 4), (128, 192, 10), (256, 384, 12)][drive % 4]
         poses = random_drive(rng, robot, robot.turning_radius * math.tau / sectors / 3)
         sign = rng.choice([1, -1])
         poses = poses[::sign]
@@ -166,7 +166,7 @@ def test_a_flood_from_doorways_holds_a_drive_out_of_a_room(shape, seed=0, drives
             assert np.array_equal(np.sort(rooms.members), np.flatnonzero(rooms.rooms.holds))
             beside = neighbours(scene.possible.pieces, rooms.members)[1]
             assert len(rooms.doorways()[0]) == (~rooms.rooms.holds[beside]).sum()
-            level = DrivingLevel(2.0 ** round(math.log2(scene.space.motion.turning / 64)), 96, 3)
+            level = DrivingLevel(2.0 ** round(math.log2(scene.space.motion.turning / 64)), 96, 4)
             flooding = driving_flooding(
                 scene, source, target, float(sign), level, rooms.rooms, rooms.doorways()
             )
@@ -215,7 +215,7 @@ def test_a_sector_is_kept_if_only_its_middle_heading_fits():
 
 
 @pytest.mark.parametrize("size", [0, 1])
-@pytest.mark.parametrize(("sectors", "turned"), [(32, 1), (32, 2), (96, 3), (768, 8)])
+@pytest.mark.parametrize(("sectors", "turned"), [(32, 1), (32, 2), (192, 10), (768, 12)])
 def test_a_stencil_holds_every_move(sectors, turned, size):
     rng, sector, turning, yaw = np.random.default_rng(0), math.tau / sectors, 20.0 * sectors, 0.3
     moves = dubins_moves(sectors, yaw, turning, turned, 0, None if size else 0j)

@@ -18,7 +18,7 @@ from mptplan.space.goal_region import GoalRegion
 # Each flood that allows any motion has twice the sectors and half the side of the one before.
 SLIDING_LEVELS, FIRST_SECTORS = 5, 16
 # Per level of a forward-only car's floods: boxes to a turning radius, sectors, and sectors in a long move.
-DRIVING_LEVELS = ((16, 32, 2), (32, 48, 2), (64, 96, 3), (128, 192, 4), (256, 384, 6), (512, 768, 8))
+DRIVING_LEVELS = ((16, 32, 2), (32, 48, 2), (64, 96, 4), (128, 192, 10), (256, 384, 12), (512, 768, 12))
 # No box is smaller than this many cells, and no flood starts from a disc of more boxes' radius than this.
 LEAST_BOX, WIDEST_SOURCE = 2.0**-12, 512
 # Rooms are of no use if their doorways, counted in edges of tiles, times the sectors are more than this.

@@ -25,10 +25,11 @@ from mptplan.space.motion import DUBINS
 
 # The levels of a car's floods: from an end that looks like a trap, from any other, and between rooms.
 TRAP_LEVELS, OPEN_LEVELS, ROOM_LEVELS = range(2, 6), range(6), range(2, 5)
-# Each finer flood of a trap gets this share of the turns of the one before, and waits for this much work.
-FINER_SHARE, FINER_DELAY = 0.75, 6e5
+# The shares of work of a trap's levels, and the work for which each waits after the one before. The coarsest
+# level either ends soon or leaks, and the finest can finish only in a very small trap.
+TRAP_SHARES, FINER_DELAY = (0.4, 1.0, 1.0, 0.3), 1e6
 # While one end looks like a trap, the other floods each get this share.
-SHARE_BESIDE_TRAP = 0.25
+SHARE_BESIDE_TRAP = 0.125
 # A car that can drive this many half radii from an end is not in a small trap, or not in a very small one.
 LONG_DRIVE, SHORT_DRIVE, TRIES_IN_STEP = 40, 6, 50
 # For how many pauses, and at how many levels, a car that cannot make the short drive is followed before any
@@ -88,7 +89,7 @@ def _ends(query: Query, goal: GoalRegion) -> Ends:
 def _trap_turns(ends: Ends, sign: float) -> list[Turn]:
     """Run the levels side by side, since a flood that leaks out of a trap is slow to reach the other end."""
     return [
-        Turn(drive(ends, sign, range(level, level + 1)), FINER_SHARE**index, index * FINER_DELAY)
+        Turn(drive(ends, sign, range(level, level + 1)), TRAP_SHARES[index], index * FINER_DELAY)
         for index, level in enumerate(TRAP_LEVELS)
     ]
 
