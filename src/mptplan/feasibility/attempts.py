@@ -19,6 +19,8 @@ from mptplan.space.goal_region import GoalRegion
 SLIDING_LEVELS, FIRST_SECTORS = 5, 16
 # Per level of a forward-only car's floods: boxes to a turning radius, sectors, and sectors in a long move.
 DRIVING_LEVELS = ((16, 32, 2), (32, 48, 2), (64, 96, 4), (128, 192, 10), (256, 384, 12), (512, 768, 12))
+# A level with fewer sectors than this is skipped if its short move could jump a wall one cell thick.
+ALWAYS_TRIED_SECTORS = 384
 # No box is smaller than this many cells, and no flood starts from a disc of more boxes' radius than this.
 LEAST_BOX, WIDEST_SOURCE = 2.0**-12, 512
 # Rooms are of no use if their doorways, counted in edges of tiles, times the sectors are more than this.
@@ -114,6 +116,9 @@ def _driving_levels(ends: Ends, sign: float, indices: range) -> list[DrivingLeve
         side = scene.space.motion.turning / boxes
         # A thin robot with a wide turn needs smaller boxes, or no thin wall would rule one out.
         side = _power_of_two(min(side, max(scene.shape.inradius / 2, 0.25, side / 4)))
+        stride = scene.space.motion.turning * math.tau / sectors
+        if sectors < ALWAYS_TRIED_SECTORS and stride + 4 * side > 2 * scene.shape.inradius + 1:
+            continue
         if side >= LEAST_BOX and ends.by_sign[sign].tolerance <= WIDEST_SOURCE * side:
             levels.append(DrivingLevel(side, sectors, turned))
     return levels

@@ -23,18 +23,19 @@ from mptplan.space.collision.sweep import segment_is_free
 from mptplan.space.goal_region import GoalRegion
 from mptplan.space.motion import DUBINS
 
-# The levels of a car's floods: from an end that looks like a trap, from any other, and between rooms.
-TRAP_LEVELS, OPEN_LEVELS, ROOM_LEVELS = range(2, 6), range(6), range(2, 5)
-# The shares of work of a trap's levels, and the work for which each waits after the one before. The coarsest
-# level either ends soon or leaks, and the finest can finish only in a very small trap.
-TRAP_SHARES, FINER_DELAY = (0.4, 1.0, 1.0, 0.3), 1e6
+# The levels of a car's floods: before the search, after it has begun, and between rooms.
+EARLY_LEVELS, ALL_LEVELS, ROOM_LEVELS = range(2, 4), range(6), range(2, 5)
+# The patience that each level gets in a trap. A coarse level either ends soon or has leaked, and the finest
+# can finish only in a very small trap.
+TRAP_PATIENCE = (1e6, 3e6, 2e7, 4e8, 4e8, 1e7)
+# Each level waits for this much work after the one before.
+FINER_DELAY = 1e6
 # While one end looks like a trap, the other floods each get this share.
 SHARE_BESIDE_TRAP = 0.125
 # A car that can drive this many half radii from an end is not in a small trap, or not in a very small one.
 LONG_DRIVE, SHORT_DRIVE, TRIES_IN_STEP = 40, 6, 50
-# For how many pauses, and at how many levels, a car that cannot make the short drive is followed before any
-# search.
-PAUSES_BEFORE_SEARCH, LEVELS_BEFORE_SEARCH = 5, 2
+# The pauses for which a car that cannot make the short drive is followed before any search.
+PAUSES_BEFORE_SEARCH = 5
 
 
 def prove_by_forward_set(query: Query, goal: GoalRegion) -> Proof | None:
@@ -43,9 +44,7 @@ def prove_by_forward_set(query: Query, goal: GoalRegion) -> Proof | None:
         return None
     ends = _ends(query, goal)
     turns = [
-        turn
-        for sign in _trapped_signs(ends, SHORT_DRIVE)
-        for turn in _trap_turns(ends, sign)[:LEVELS_BEFORE_SEARCH]
+        turn for sign in _trapped_signs(ends, SHORT_DRIVE) for turn in _trap_turns(ends, sign, EARLY_LEVELS)
     ]
     return next(filter(None, islice(take_turns(turns), PAUSES_BEFORE_SEARCH)), None)
 
@@ -60,11 +59,14 @@ def reachability_proofs(query: Query, goal: GoalRegion) -> Iterator[Proof | None
     ends, turns, share = _ends(query, goal), [], 1.0
     if query.scene.space.motion.kind == DUBINS:
         if trapped := _trapped_signs(ends, LONG_DRIVE):
-            turns, share = [turn for sign in trapped for turn in _trap_turns(ends, sign)], SHARE_BESIDE_TRAP
+            turns, share = (
+                [turn for sign in trapped for turn in _trap_turns(ends, sign, ALL_LEVELS)],
+                SHARE_BESIDE_TRAP,
+            )
         for sign in ends.by_sign:
             if sign not in trapped:
                 turns += [
-                    Turn(drive(ends, sign, OPEN_LEVELS), share),
+                    Turn(drive(ends, sign, ALL_LEVELS), share),
                     Turn(drive_between_rooms(ends, sign, ROOM_LEVELS), share),
                 ]
     if _may_not_fit(query):
@@ -86,11 +88,11 @@ def _ends(query: Query, goal: GoalRegion) -> Ends:
     return Ends(query, {1.0: GoalRegion(start), -1.0: goal}, FloodRunner())
 
 
-def _trap_turns(ends: Ends, sign: float) -> list[Turn]:
+def _trap_turns(ends: Ends, sign: float, levels: range) -> list[Turn]:
     """Run the levels side by side, since a flood that leaks out of a trap is slow to reach the other end."""
     return [
-        Turn(drive(ends, sign, range(level, level + 1)), TRAP_SHARES[index], index * FINER_DELAY)
-        for index, level in enumerate(TRAP_LEVELS)
+        Turn(drive(ends, sign, range(level, level + 1)), 1.0, index * FINER_DELAY, TRAP_PATIENCE[level])
+        for index, level in enumerate(levels)
     ]
 
 

@@ -1,5 +1,6 @@
 """Running several floods in turn, within one limit on memory."""
 
+import math
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
@@ -19,20 +20,25 @@ class Turn(NamedTuple):
     share: float = 1.0
     # It counts as having done this much already.
     delay: float = 0.0
+    # Its share shrinks as it works, and has halved after this much.
+    patience: float = math.inf
 
 
 def take_turns(turns: list[Turn]) -> Iterator[Proof | None]:
     """Yield None after each batch of work, and last any proof."""
-    waits = {turn: turn.delay for turn in turns}
-    while waits:
-        turn = min(waits, key=waits.__getitem__)
+    done = dict.fromkeys(turns, 0)
+    while done:
+        turn = min(
+            done,
+            key=lambda turn: turn.delay + done[turn] * (1 + done[turn] / (2 * turn.patience)) / turn.share,
+        )
         try:
-            waits[turn] += (next(turn.attempt) or REACHABILITY_BATCH) / turn.share
+            done[turn] += next(turn.attempt) or REACHABILITY_BATCH
         except StopIteration as stop:
             if stop.value is not None:
                 yield stop.value
                 return
-            del waits[turn]
+            del done[turn]
         else:
             yield None
 
