@@ -44,7 +44,9 @@ def scale_report(side: int, guide: str, model: Path | None, seed: int) -> str:
         survey = _Survey(Path(folder), guide, model, seed)
         sections = [survey.growth(name, side) for name in ("forest", "rooms")]
         lines = []
-        for line in itertools.chain(*sections, survey.surroundings(side), survey.start_up()):
+        for line in itertools.chain(
+            *sections, survey.surroundings(side), survey.many_queries(side // 2), survey.start_up()
+        ):
             logger.info("Measured: %s", line[0])
             lines.append(line)
     return measurement_report(f"Scale, with guide {guide}", lines)
@@ -57,6 +59,12 @@ def _milliseconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
         work()
         times.append(time.perf_counter() - began)
     return 1e3 * statistics.median(times)
+
+
+def _there_and_back(planner: Planner, other: Map) -> None:
+    world = planner.world
+    planner.update(other)
+    planner.update(world)
 
 
 class _Survey:
@@ -98,6 +106,39 @@ class _Survey:
         seconds, megabytes = self._command(world, queries[0])
         yield f"{name}: `mptplan plan`, from process start", seconds, " s"
         yield f"{name}: its peak memory", megabytes, " MB"
+
+    def many_queries(self, side: int) -> Iterator[Measurement]:
+        """The exact search, for a point and with no guide."""
+        for cells in (round(side / 10**0.5), side):
+            world, queries = self._problem("forest", cells, BATCH)
+            name, planner = f"forest {cells} x {cells}, a point", Planner(world, Robot(radius=0.0))
+            first = _milliseconds(partial(planner.plan_many, queries, threads=1), 1)
+            yield f"{name}: a query of a first batch", 1e3 * first / len(queries), " us"
+        starts, goals = zip(*queries, strict=True)
+        mixed = [(start, goal) for start in starts[: 5 * REPEATS] for goal in goals]
+        planner.plan_many(mixed)
+        one, two = (_milliseconds(partial(planner.plan_many, mixed, threads=count)) for count in (1, 2))
+        yield f"{name}: a query of a later batch", 1e3 * one / len(mixed), " us"
+        yield f"{name}: the speed-up on two threads", one / two, "x"
+        fixed = _milliseconds(partial(planner.plan, starts[0], starts[0]), BATCH)
+        yield f"{name}: the fixed cost of `plan`", 1e3 * fixed, " us"
+        table = _milliseconds(partial(planner.cost_table, starts, goals, threads=1), 1)
+        yield f"{name}: a pair of a {len(starts)} x {len(goals)} table", 1e3 * table / len(starts) ** 2, " us"
+
+        planner, patched = self._planner(world), world.blocked.copy()
+        patched[side // 2 : side // 2 + 100, side // 2 : side // 2 + 100] ^= True
+        moved = Map.from_array(np.roll(world.blocked, -10, axis=1), RESOLUTION, (10 * RESOLUTION, 0.0, 0.0))
+        name = f"forest {side} x {side}"
+        yield f"{name}: preparing", _milliseconds(partial(self._planner, world)), " ms"
+        for change, other in (
+            ("a patch of 100 x 100", Map.from_array(patched, RESOLUTION)),
+            ("a move of 10 cells", moved),
+        ):
+            yield (
+                f"{name}: updating after {change}",
+                _milliseconds(partial(_there_and_back, planner, other)) / 2,
+                " ms",
+            )
 
     def start_up(self) -> Iterator[Measurement]:
         world, (query,) = self._problem("forest", 480, 1)

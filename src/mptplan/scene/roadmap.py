@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan._runtime.jit import kernel, routine
+from mptplan._runtime.jit import hot_kernel, kernel, routine
 from mptplan.scene.access import Entry
 from mptplan.scene.tiles import (
     TILE,
@@ -166,7 +166,7 @@ def _empty_level(tile: int, nodes: int, pairs: int) -> Level:
     )
 
 
-@kernel
+@hot_kernel
 def _list_pairs(part: Level, first: int, pairs: Indices) -> int:
     """List each link among a level's nodes from `first` on, numbered from there. Return their count."""
     count = 0
@@ -179,7 +179,7 @@ def _list_pairs(part: Level, first: int, pairs: Indices) -> int:
     return count
 
 
-@kernel
+@hot_kernel
 def _link(level: Level, pairs: Indices, node_of: Indices) -> int:
     """Link the nodes that the pairs map to, and return how much of `links` that takes."""
     spans, links = level.spans, level.links
@@ -232,7 +232,7 @@ def _root(parent: Indices, node: int) -> int:
     return node
 
 
-@kernel
+@hot_kernel
 def _describe_groups(
     fine: Level,
     parent: Indices,

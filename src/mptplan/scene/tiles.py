@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan._runtime.jit import kernel, routine
+from mptplan._runtime.jit import hot_kernel, kernel, routine
 from mptplan.space.collision.clearance import UNITS_PER_CELL, Clearance
 from mptplan.space.collision.disc import Obstacles, line_is_free
 
@@ -77,7 +77,7 @@ def linked_pieces(free: Boards, obstacles: Obstacles, radius: float, rows: range
     return pieces, pairs[:count]
 
 
-@kernel
+@hot_kernel
 def _split(pieces: Pieces) -> int:
     """Number the pieces and return their count. Their boards are stored if there is room."""
     rows, cols = pieces.free.shape
@@ -119,7 +119,7 @@ def piece_at(pieces: Pieces, col: int, row: int) -> int:
     return piece
 
 
-@kernel
+@hot_kernel
 def describe_pieces(
     pieces: Pieces,
     first_row: int,
@@ -152,7 +152,7 @@ def describe_pieces(
                 areas[piece] = area
 
 
-@kernel
+@hot_kernel
 def _join(pieces: Pieces, first_row: int, obstacles: Obstacles, radius: float, pairs: Indices) -> int:
     """List the pairs of pieces that a disc can move between, and return how many there are.
 
