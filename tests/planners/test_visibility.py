@@ -9,7 +9,7 @@ import shapely
 from scenes import CELL, assert_sound, clutter, map_with, obstacles_of
 from scipy.sparse.csgraph import dijkstra
 
-from mptplan import Map, Planner, Robot
+from mptplan import Map, Planner, Proposal, Robot
 from mptplan.planners.visibility import graph, mesh
 from mptplan.planners.visibility.index import index_of
 
@@ -195,11 +195,28 @@ def test_a_map_with_too_many_corners_is_planned_on_without_an_index(monkeypatch)
 
 def test_a_ceiling_repeats_whatever_the_index_holds():
     used, (start, goal) = exact_planner(shelves(), keep_tree=True), ((0.05, 0.05), (4.6, 3.1))
+    free = used.plan(start, goal)
+    assert len(free.tree) == free.vertices - 1 > 20
     whole = used.plan(start, goal, max_vertices=10**6)
-    assert len(whole.tree) == whole.vertices - 1 > 20
     for planner in (used, exact_planner(shelves())):
         assert planner.plan(start, goal, max_vertices=20).vertices == 20
-        assert routes([planner.plan(start, goal, max_vertices=whole.vertices)]) == routes([whole])
+        assert planner.plan(start, goal, max_vertices=whole.vertices - 50).status == "solved"
+        assert routes([planner.plan(start, goal, max_vertices=whole.vertices)]) == routes([free])
+
+
+class Beneath:
+    """A guide that proposes only the lowest 4 m."""
+
+    def propose(self, query):
+        return Proposal(np.ones((4, 10), np.float32), patch=20)
+
+
+@pytest.mark.parametrize(("explore", "rise"), [(True, 1), (False, 3)])
+def test_a_region_that_holds_only_a_detour_is_left_unless_it_confines(explore, rise):
+    planner = Planner(map_with((4, 5, 0.5, 4.5)), Robot(0.0), Beneath(), explore=explore)
+    result = planner.plan((1, 3.5), (8, 3.5))
+    assert result.explored == explore
+    assert result.length == pytest.approx(2 * math.hypot(3, rise) + 1, rel=0.01)
 
 
 def test_a_search_that_the_clock_cuts_short_has_a_path_in_hand():

@@ -45,19 +45,20 @@ def _auto(problem: Problem, trees: SharedTrees | None = None) -> Steps:
 def _search_for_disc(problem: Problem, trees: SharedTrees | None) -> Steps:
     """Find the shortest path where that is wanted. Elsewhere, Theta* falls back on the exact search."""
     is_wanted = prefers_shortest(problem.space)
-    theta_is_first = problem.region is not None or not is_wanted
+    # Theta* needs fewer vertices, so under a ceiling it goes first too.
+    theta_is_first = problem.region is not None or not is_wanted or problem.tally.ceiling < UNLIMITED
     if theta_is_first:
         yield from theta_star(problem, trees)
-        is_misled = is_wanted and (problem.may_be_misled or not problem.satisfied)
-        if not (problem.explore or problem.region is None) or not (problem.path is None or is_misled):
+        # A path in a guide's region stands unless it is a detour.
+        may_gain = is_wanted and (problem.region is None or problem.may_be_misled or not problem.satisfied)
+        if problem.space.constraint.patch or not (problem.path is None or may_gain):
             return
     if index := index_of(problem.query.scene):
         with closing(shortest_path(problem, index)) as search:
-            # If the search is not over at once, Theta* gets a path in hand for when the clock ends it. That
-            # depends on what the index holds, so it is left out where the caller wants a repeatable ceiling.
-            if next(search, True) is None and not theta_is_first and problem.tally.ceiling == UNLIMITED:
+            # If the search is not over at once, Theta* gets a path in hand for when the clock ends it.
+            if next(search, True) is None and not theta_is_first:
                 theta_is_first = True
-                yield from theta_star(problem)
+                yield from theta_star(problem, trees)
             yield from search
     if not (theta_is_first or problem.path is not None or problem.proof):
         yield from theta_star(problem, trees)

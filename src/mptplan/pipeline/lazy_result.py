@@ -56,7 +56,7 @@ class LazyResult(Result):
         return self._filled_in().__reduce_ex__(protocol)
 
     def _filled_in(self) -> Result:
-        _ = self.message
+        _ = self._legs
         return self
 
 
