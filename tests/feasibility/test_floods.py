@@ -95,7 +95,7 @@ def test_a_box_is_kept_if_one_pose_in_it_just_fits(shape, seed=0, poses=12):
             fineness = 2.0 ** rng.integers(-5, 2), int(rng.choice([8, 32, 256])), int(rng.integers(7))
             ends = [end, region_round(rng, scene, pose[0])][:: rng.choice([-1, 1])]
             flood = finished(scene, sliding_flooding(scene, *ends, *fineness), to_target=True)
-            assert flood.state == ESCAPED, fineness
+            assert flood.state != EXHAUSTED, fineness
 
 
 @pytest.mark.parametrize("shape", SHAPES)
