@@ -3,11 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
+from PIL import Image
+from scenes import obstacles_of
 
-from mptplan import InputError, Planner
+from mptplan import InputError, Planner, load_map
 from mptplan.cli import main
 from mptplan.learning import dataset, generation
 from mptplan.learning.dataset import Demonstrations, find_shards, pack_shard, read_shard
+from mptplan.learning.examples import examples_in
 from mptplan.maps import Map
 from mptplan.robot import Robot
 
@@ -130,3 +134,68 @@ def test_paths_are_generated_for_an_omnidirectional_robot(tmp_path):
             # Each row is a straight line in the direction of its yaw, as for a disc.
             ends = path[:, :2] + path[:, 3:4] * np.column_stack([np.cos(path[:, 2]), np.sin(path[:, 2])])
             assert np.vstack([start[:2], ends]) == pytest.approx(np.vstack([path[:, :2], goal[:2]]), abs=1e-3)
+
+
+@pytest.fixture
+def own_maps(tmp_path):
+    """A ROS map with a turned origin, a wall and an unknown corner, and a small Moving AI map."""
+    shades = np.full((40, 60), 254, np.uint8)
+    shades[:30, 30], shades[-8:, -8:] = 0, 205
+    Image.fromarray(shades).save(tmp_path / "site.png")
+    (tmp_path / "site.yaml").write_text(
+        "image: site.png\nresolution: 0.1\norigin: [-7, 3, 0.5]\nnegate: 0\n"
+        "occupied_thresh: 0.65\nfree_thresh: 0.196\n"
+    )
+    (tmp_path / "city.map").write_text(
+        "type octile\nheight 6\nwidth 9\nmap\n" + "....@....\n" * 4 + ".........\n" * 2
+    )
+    return [tmp_path / "site.yaml", tmp_path / "city.map"]
+
+
+def generate_on(maps, folder, *options):
+    return main(["generate", *map(str, [folder, "--workers", 1, "--queries", 4, "--map", *maps, *options])])
+
+
+def test_own_maps_take_turns_and_give_free_paths_that_training_reads(own_maps, tmp_path):
+    assert generate_on(own_maps, tmp_path / "data", "--maps", 4, "--radius", 0.2) == 0
+    turns = read_shard(tmp_path / "data" / "shard-00000.npz")
+    for demos, path in zip(turns, own_maps * 2, strict=True):
+        world = load_map(path)
+        np.testing.assert_equal(
+            (demos.world.blocked, demos.world.resolution), (world.blocked, world.resolution)
+        )
+        obstacles = obstacles_of(world.blocked, world.resolution)
+        assert len(demos.paths) == 4
+        for (start, goal), segments in zip(demos.ends, demos.paths, strict=True):
+            assert segments[0, :2] == pytest.approx(start[:2])
+            assert shapely.LineString([*segments[:, :2], goal[:2]]).distance(obstacles) > 0.2 - 1e-6
+    assert not np.array_equal(turns[0].ends[..., :2], turns[2].ends[..., :2])
+    assert sum(len(part.paths) for part in examples_in(find_shards(tmp_path / "data"), 1)) == 16
+
+
+def test_a_data_set_on_own_maps_is_extended_only_with_the_same_cells(own_maps, tmp_path, capsys):
+    assert generate_on(own_maps, tmp_path / "whole", "--maps", 8) == 0
+    assert generate_on(own_maps, tmp_path / "parts", "--maps", 2) == 0
+    moved = [path.rename(path.with_stem("moved")) for path in own_maps]
+    assert generate_on(moved, tmp_path / "parts", "--maps", 8) == 0
+    assert generate_on(moved, tmp_path / "parts", "--maps", 9, "--allow-unknown") == 2
+    assert "other options" in capsys.readouterr().err
+    assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
+    assert len({robot for _, robot, *_ in contents(tmp_path / "whole")}) > 4
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--radius 3", "no room to move on"),
+        ("--size 100", "leave out --preset"),
+        ("--preset paper", "leave out --preset"),
+        ("--maps 1", "give 2 or more"),
+        ("--queries 0", "queries is 0"),
+        ("--map missing.yaml", "missing.yaml"),
+    ],
+)
+def test_bad_options_for_own_maps_write_nothing(own_maps, tmp_path, capsys, options, words):
+    assert generate_on(own_maps, tmp_path / "data", *options.split()) == 2
+    assert words in capsys.readouterr().err
+    assert not (tmp_path / "data").exists()

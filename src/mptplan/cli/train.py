@@ -15,7 +15,8 @@ from mptplan.guides.model import SHIPPED_MODEL
 from mptplan.guides.model_file import USES
 from mptplan.learning.data_digest import maps_digest, shards_digest
 from mptplan.learning.dataset import find_shards, read_motions
-from mptplan.learning.fine_tuning import MARGIN, FineTuningMap, gather_examples, training_grid
+from mptplan.learning.fine_tuning import MARGIN, FineTuningMap, gather_examples
+from mptplan.learning.own_maps import training_grid
 from mptplan.learning.settings import FINE_TUNING, POSITION_CODES, PRESETS, Architecture, Settings
 from mptplan.maps import load_map
 from mptplan.pipeline.algorithms import LEARNED

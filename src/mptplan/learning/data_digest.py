@@ -18,12 +18,12 @@ def shards_digest(shards: Sequence[Path]) -> str:
     return _digest([shard_checksums(shard) for shard in shards])
 
 
-def maps_digest(worlds: Sequence[Map], robot: Robot) -> str:
+def maps_digest(worlds: Sequence[Map], robot: Robot | None) -> str:
     maps = [
         (world.shape, world.resolution, hashlib.sha256(np.packbits(world.blocked).tobytes()).hexdigest())
         for world in worlds
     ]
-    return _digest([maps, asdict(with_length_penalties(robot))])
+    return _digest([maps, robot and asdict(with_length_penalties(robot))])
 
 
 def _digest(description: object) -> str:

@@ -11,11 +11,11 @@ import numpy as np
 from tqdm import tqdm
 
 from mptplan._runtime.threads import available_cores
-from mptplan.errors import InputError
 from mptplan.geometry.segments import DISTANCE
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import Examples, examples_of
 from mptplan.learning.experts import demonstrate, expert_for
+from mptplan.learning.own_maps import no_room
 from mptplan.learning.settings import Settings
 from mptplan.maps import Map
 from mptplan.planner import Planner
@@ -36,13 +36,6 @@ class Score(NamedTuple):
     area: float  # The region's mean share of the free cells.
 
 
-def training_grid(world: Map, allow_unknown: bool) -> Map:
-    """Return only what training reads of a map: its blocked cells and their size."""
-    return Map.from_array(
-        world.blocked & ~world.unknown if allow_unknown else world.blocked, world.resolution
-    )
-
-
 class FineTuningMap:
     """A robot on a `training_grid`, with test queries that training never sees."""
 
@@ -52,9 +45,7 @@ class FineTuningMap:
         self._rng = np.random.default_rng(seed)
         self._test = self._demonstrate(TEST_QUERIES)
         if not self._test.paths:
-            raise InputError(
-                f"the robot has no room to move on {name}; check its size and the map's resolution"
-            )
+            raise no_room(name)
 
     def examples(self) -> list[Examples]:
         """Return the examples of one more round of random queries."""

@@ -122,7 +122,7 @@ def _demonstrations(recipe: Recipe, number: int) -> Demonstrations:
     name = _choose(rng, {name: WORLD_WEIGHTS.get(name, 1) for name in recipe.worlds})
     shape = (recipe.side, recipe.side) if recipe.side else _random_shape(rng, name)
     world = Map.from_array(ALL_WORLDS[name](rng, shape), RESOLUTION)
-    expert = expert_for(world, recipe.robot or _random_robot(rng, shape))
+    expert = expert_for(world, recipe.robot or random_robot(rng, world))
     return demonstrate(expert, rng, recipe.queries)
 
 
@@ -137,10 +137,10 @@ def _random_shape(rng: np.random.Generator, name: str) -> tuple[int, int]:
     return max(least, round(side * stretch)), max(least, round(side / stretch))
 
 
-def _random_robot(rng: np.random.Generator, shape: tuple[int, int]) -> Robot:
-    motion = _choose(rng, MOTION_WEIGHTS)
-    radius = 0.0 if rng.random() < 0.25 else RESOLUTION * _log_uniform(rng, 1, 7)
-    turning_radius = RESOLUTION * _log_uniform(rng, 4, min(shape) / 6) if motion in CARS else None
+def random_robot(rng: np.random.Generator, world: Map) -> Robot:
+    motion, cell = _choose(rng, MOTION_WEIGHTS), world.resolution
+    radius = 0.0 if rng.random() < 0.25 else cell * _log_uniform(rng, 1, 7)
+    turning_radius = cell * _log_uniform(rng, 4, max(min(world.shape) / 6, 4)) if motion in CARS else None
     return Robot(radius=radius, motion=motion, turning_radius=turning_radius)
 
 
