@@ -2,17 +2,21 @@ import csv
 import math
 import os
 import re
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from mptplan.bench import race, scale
+from mptplan.bench.outcomes import query_sets
 from mptplan.cli import main
 from mptplan.guides.model import SHIPPED_MODEL
 
 QUICK = ["--no-ompl", "--guide", "geodesic", "--queries", "3"]
+FORMATS, DEPOT = Path(__file__).parents[1] / "formats", Path(__file__).parents[2] / "examples" / "depot.yaml"
 OMPL_PREFIX = os.environ.get("MPTPLAN_TEST_OMPL_PREFIX")
 
 
@@ -136,6 +140,9 @@ def test_scale_measures_growth_and_the_command(monkeypatch, capsys):
         (["--guide", "none", "--guide", "mtp"], "mtp"),
         (["--guide", "geodesic", "--guide", "mptplan.guides.geodesic:GeodesicGuide"], "2 rows"),
         (["--guide", "geodesic", "--model", str(SHIPPED_MODEL)], "no row would use"),
+        (["--model", "shipped", "--model", str(FORMATS / "mpnet.onnx")], "add --algorithm mpnet"),
+        (["--model", "shipped", "--model", "shipped"], "2 rows"),
+        (["scale", "--model", "shipped", "--model", str(FORMATS / "compact.onnx")], "--model once"),
         (["--peer", "bitstar", "--no-ompl"], "contradicts"),
         (["driving", "--radius", "0.6"], "--radius"),
     ],
@@ -144,3 +151,32 @@ def test_a_mistake_is_found_before_anything_is_measured(arguments, named, monkey
     monkeypatch.setattr(race, "run_suite", pytest.fail)
     assert main(["bench", *arguments]) == 2
     assert named in capsys.readouterr().err
+
+
+def test_several_models_are_compared_beside_the_guides_without_learning(bench, tmp_path, capsys):
+    # A name that two files share, and that Markdown would read as emphasis.
+    other, copy = tmp_path / "a" / "*mpt*.onnx", tmp_path / "b" / "*mpt*.onnx"
+    for path, source in ((other, FORMATS / "compact.onnx"), (copy, SHIPPED_MODEL)):
+        path.parent.mkdir()
+        shutil.copy(source, path)
+    models = ["--model", "shipped", "--model", other, "--model", copy]
+    rows = bench("--map", DEPOT, "--radius", 0.2, *models, "--queries", 2, "--peer", "none", "--no-ompl")
+    shares = {row["planner"]: row["region_share"] for row in rows if row["call"] == "default"}
+    assert [*shares] == ["mpt (shipped)", f"mpt ({other})", f"mpt ({copy})", "geodesic", "none"]
+    assert shares["mpt (shipped)"] == shares[f"mpt ({copy})"] != shares[f"mpt ({other})"]
+    report = capsys.readouterr().out
+    assert report.count("| geodesic over mpt (") == report.count("| none over mpt (") == 3
+    assert "*mpt*" not in report
+
+
+def test_models_are_compared_in_tight_places_whichever_guide_is_named(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr(query_sets, "TIGHT_PROBLEMS", dict([*query_sets.TIGHT_PROBLEMS.items()][:1]))
+    models = ["--model", "shipped", "--model", shutil.copy(SHIPPED_MODEL, tmp_path / "site.onnx")]
+    rows = bench("tight", *models, "--guide", "auto", "--queries", 1, "--resolution", 0.05)
+    assert [row["planner"] for row in rows] == [
+        "mpt (shipped)",
+        "mpt (site.onnx)",
+        "auto",
+        "geodesic",
+        "none",
+    ]

@@ -21,6 +21,7 @@ from mptplan.bench.theta_star import any_angle_length
 from mptplan.bench.trials import Trial, pose_columns
 from mptplan.errors import require_choice
 from mptplan.guides.choice import GUIDES
+from mptplan.guides.model import SHIPPED_MODEL
 from mptplan.guides.model_file import open_model
 from mptplan.maps.queries import Ends, PoseOrPoint
 from mptplan.pipeline.algorithms import ALGORITHM_NAMES, LEARNED
@@ -36,11 +37,15 @@ class Contender(NamedTuple):
     guide: str | Guide
     algorithm: str = "auto"
     use_headings: bool = True
+    model: Path | None = None
+    # What tells the model from the others, where several are compared.
+    model_name: str = ""
 
     @property
     def name(self) -> str:
         algorithm = "" if self.algorithm == "auto" else f" {self.algorithm}"
-        return f"{guide_name(self.guide)}{algorithm}{'' if self.use_headings else ', no headings'}"
+        model = self.model_name and f" ({self.model_name})"
+        return f"{guide_name(self.guide)}{algorithm}{model}{'' if self.use_headings else ', no headings'}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Rules:
     queries: int = 25
     time_limit: float = 1.0
     seed: int = 0
-    model: Path | None = None
+    models: Sequence[Path] = ()
     tighten: bool = True
     objective: str = "length"
 
@@ -63,15 +68,19 @@ class Rules:
             if isinstance(guide, str):
                 require_choice("guide", guide, GUIDES)
         require_distinct(map(guide_name, self.guides))
-        if self.model and not any(map(self.model_for, self.contenders(is_car=False))):
-            raise InputError(f"no row would use {self.model}; add --{open_model(self.model).use}")
+        require_distinct(map(str, self.models))
+        used = {contender.model for contender in self.contenders(is_car=False)}
+        for model in self.models:
+            if model not in used:
+                raise InputError(f"no row would use {model}; add --{open_model(model).use}")
 
     def contenders(self, is_car: bool) -> list[Contender]:
-        """The learned planners take no guide."""
+        """Each model has rows of its own. The learned planners take no guide."""
         return [
-            Contender(load_guide(guide), algorithm, use_headings)
+            Contender(load_guide(guide), algorithm, use_headings, model, self._model_name(model))
             for algorithm in self.algorithms
             for guide in (["none"] if algorithm in LEARNED else self.guides)
+            for model in self._models_for(guide, algorithm) or [None]
             for use_headings in ((True, False) if is_car and guide == "mpt" else (True,))
         ]
 
@@ -79,15 +88,25 @@ class Rules:
         return Planner(
             world,
             robot,
+            contender.guide,
+            contender.algorithm,
             objective=self.objective,
-            model=self.model_for(contender),
+            model=contender.model,
             tighten=self.tighten,
-            **contender._asdict(),
+            use_headings=contender.use_headings,
         )
 
-    def model_for(self, contender: Contender) -> Path | None:
-        uses = f"guide {contender.guide}", f"algorithm {contender.algorithm}"
-        return self.model if self.model and open_model(self.model).use in uses else None
+    def _models_for(self, guide: str | Guide, algorithm: str) -> list[Path]:
+        uses = f"guide {guide}", f"algorithm {algorithm}"
+        return [model for model in self.models if open_model(model).use in uses]
+
+    def _model_name(self, model: Path | None) -> str:
+        """Return the file's name, or its whole path if another has that name too."""
+        if model is None or len(self.models) == 1:
+            return ""
+        if model == SHIPPED_MODEL:
+            return "shipped"
+        return model.name if [other.name for other in self.models].count(model.name) == 1 else str(model)
 
 
 class _Case(NamedTuple):

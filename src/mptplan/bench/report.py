@@ -10,6 +10,8 @@ from mptplan.bench.peers import OPTIMAL_PLANNERS
 from mptplan.bench.trials import Trial, grouped
 
 LARGE_MAP = 1_000_000
+# The name of a row with a learned guide, which may be followed by an algorithm and a model.
+LEARNED_GUIDE_ROW = re.compile(r"(mpt|unet)(?P<algorithm>( [\w-]+)?)( \(.*\))?")
 # The trials of each planner and call.
 Rows = dict[tuple[str, str], list[Trial]]
 
@@ -153,12 +155,13 @@ def _regions(rows: Rows) -> Iterator[str]:
 def _guide_comparisons(rows: Rows) -> Iterator[str]:
     lines = []
     for (planner, call), trials in rows.items():
-        if call != "race" or planner.split()[0] != "mpt":
+        if call != "race" or not (learned := LEARNED_GUIDE_ROW.fullmatch(planner)):
             continue
-        for rival in (planner.replace("mpt", "geodesic"), f"{planner}, no headings"):
+        algorithm = learned["algorithm"]
+        for rival in (f"geodesic{algorithm}", f"none{algorithm}", f"{planner}, no headings"):
             if theirs := rows.get((rival, call)):
                 measures: list[Callable[[list[Trial]], float]] = [_mean_time, _vertices]
                 ratios = (measure(theirs) / max(measure(trials), 1e-9) for measure in measures)
-                lines.append([f"{rival} over {planner}", *(f"{figure(ratio)}x" for ratio in ratios)])
+                lines.append([escaped(f"{rival} over {planner}"), *(f"{figure(ratio)}x" for ratio in ratios)])
     if lines:
         yield markdown_table(["Race", "Mean time", "Median vertices"], lines)

@@ -99,9 +99,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model",
         action="append",
         default=[],
-        type=Path,
         metavar="FILE",
-        help="a trained model (default: the shipped one); paper adds rows for each",
+        help="a trained model, or 'shipped' (the default); several get rows of their own, "
+        "beside the guides geodesic and none",
     )
     ours.add_argument("--no-tighten", action="store_true", help="keep our paths as they are found")
     ours.add_argument(

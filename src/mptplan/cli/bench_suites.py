@@ -8,10 +8,12 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mptplan.cli.options import optional_robot_from, robot_from
 from mptplan.errors import InputError, require_choice, require_count, require_number
+from mptplan.guides.choice import GUIDES
 from mptplan.maps import load_map, load_tpcap
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from mptplan.bench.suites import Suite
 
 RACE_GUIDES = ("mpt", "geodesic", "none", "auto")
+# Models are always compared beside these, which need no learning.
+CONTROL_GUIDES = ("geodesic", "none")
 SCALE_SIDES = range(1000, 10_001)
 # Metres per cell, for the suites whose scenes can be drawn at any.
 COARSE_AND_FINE = (0.05, 0.02)
@@ -86,6 +90,7 @@ def tpcap(arguments: argparse.Namespace) -> Iterator[Report]:
 def driving(arguments: argparse.Namespace) -> Iterator[Report]:
     from mptplan.bench.driving import driving_report
 
+    _refuse_several_models(arguments, "driving")
     rules = _rules(arguments, RACE_GUIDES)
     maps = {str(path): load_map(path, arguments.resolution) for path in arguments.map}
 
@@ -98,12 +103,14 @@ def driving(arguments: argparse.Namespace) -> Iterator[Report]:
 def scale(arguments: argparse.Namespace) -> Iterator[Report]:
     from mptplan.bench.scale import scale_report
 
+    _refuse_several_models(arguments, "scale")
     rules, guides = _rules(arguments, RACE_GUIDES), arguments.guide or ["mpt"]
     if arguments.side not in SCALE_SIDES:
         raise InputError(f"--side is {arguments.side}; give {SCALE_SIDES[0]} to {SCALE_SIDES[-1]} cells")
     if any(":" in guide for guide in guides):
         raise InputError("scale times the plan command, which takes only built-in guides; leave out your own")
-    return (Report(scale_report(arguments.side, guide, rules.model, rules.seed)) for guide in guides)
+    model = next(iter(rules.models), None)
+    return (Report(scale_report(arguments.side, guide, model, rules.seed)) for guide in guides)
 
 
 def paper(arguments: argparse.Namespace) -> Iterator[Report]:
@@ -114,7 +121,7 @@ def paper(arguments: argparse.Namespace) -> Iterator[Report]:
         arguments.queries = FULL_QUERIES
     report = reproduce(
         arguments.output or "paper-report",
-        models=arguments.model,
+        models=_models(arguments),
         guides=arguments.guide or (),
         planners=arguments.planner,
         tables=arguments.table,
@@ -131,6 +138,11 @@ def _refuse(arguments: argparse.Namespace, options: tuple[str, ...], reason: str
             raise InputError(f"--{option.replace('_', '-')} {reason}; leave it out")
 
 
+def _refuse_several_models(arguments: argparse.Namespace, suite: str) -> None:
+    if len(arguments.model) > 1:
+        raise InputError(f"{suite} does not compare models; give --model once, or choose another suite")
+
+
 def _given(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the limits that the user set. Their defaults depend on the kind of run."""
     limits: dict[str, Any] = {"seed": require_count("--seed", arguments.seed)}
@@ -141,21 +153,31 @@ def _given(arguments: argparse.Namespace) -> dict[str, Any]:
     return limits
 
 
+def _models(arguments: argparse.Namespace) -> list[Path]:
+    from mptplan.guides.model import SHIPPED_MODEL
+
+    return [SHIPPED_MODEL if name == "shipped" else Path(name) for name in arguments.model]
+
+
 def _rules(arguments: argparse.Namespace, guides: Sequence[str], objective: str = "length") -> Rules:
     from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS
     from mptplan.bench.race import Rules
+    from mptplan.guides.model_file import open_model
 
-    if len(arguments.model) > 1:
-        raise InputError("a race takes one --model; compare several with 'mptplan bench paper'")
+    models, guides = _models(arguments), arguments.guide or guides
+    if len(models) > 1:
+        uses = {open_model(model).use for model in models}
+        learned = [guide for guide in GUIDES if f"guide {guide}" in uses]
+        guides = [*learned, *(arguments.guide or ()), *CONTROL_GUIDES]
     peers = [*OMPL_PLANNERS, GRID_PEER]
     chosen = [require_choice("--peer", peer, [*peers, "none"]) for peer in arguments.peer or peers]
     if arguments.no_ompl and set(arguments.peer or ()) & set(OMPL_PLANNERS):
         raise InputError("--no-ompl contradicts a --peer of OMPL's; leave one out")
     return Rules(
-        guides=list(dict.fromkeys(arguments.guide or guides)),
+        guides=list(dict.fromkeys(guides)),
         algorithms=list(dict.fromkeys(arguments.algorithm or ["auto"])),
         peers=[peer for peer in peers if peer in chosen],
-        model=next(iter(arguments.model), None),
+        models=models,
         tighten=not arguments.no_tighten,
         objective=objective,
         **_given(arguments),
