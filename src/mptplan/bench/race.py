@@ -80,7 +80,7 @@ class Rules:
             Contender(load_guide(guide), algorithm, use_headings, model, self._model_name(model))
             for algorithm in self.algorithms
             for guide in (["none"] if algorithm in LEARNED else self.guides)
-            for model in self._models_for(guide, algorithm) or [None]
+            for model in self._models_for(guide, algorithm)
             for use_headings in ((True, False) if is_car and guide == "mpt" else (True,))
         ]
 
@@ -96,9 +96,11 @@ class Rules:
             use_headings=contender.use_headings,
         )
 
-    def _models_for(self, guide: str | Guide, algorithm: str) -> list[Path]:
+    def _models_for(self, guide: str | Guide, algorithm: str) -> Sequence[Path | None]:
+        """None stands for the shipped model, or for none."""
         uses = f"guide {guide}", f"algorithm {algorithm}"
-        return [model for model in self.models if open_model(model).use in uses]
+        models = [model for model in self.models if open_model(model).use in uses]
+        return models if models else (None,)
 
     def _model_name(self, model: Path | None) -> str:
         """Return the file's name, or its whole path if another has that name too."""
