@@ -1,3 +1,4 @@
+import dataclasses
 import http.client
 import json
 import shlex
@@ -10,8 +11,10 @@ import numpy as np
 import pytest
 import shapely
 
-from mptplan import Planner, Robot, load_map
+from mptplan import Planner, Proposal, Robot, load_map
 from mptplan.cli import main
+from mptplan.viewer.guidance import explain_guidance
+from mptplan.viewer.settings import Settings
 
 QUERY = {"start": [2, 1], "goal": [6, 1], "radius": 0.2}
 CAR = {
@@ -24,6 +27,15 @@ CAR = {
     "guide": "geodesic",
     "tighten": False,
     "allow_unknown": True,
+}
+TOUR = QUERY | {
+    "via": [[1, 4], [7, 4, -1.5]],
+    "keep_out": [[[2.5, 2], [3, 2], [3, 4.2], [2.5, 4.2]], "[(6, 2), (7, 2), (7, 3)]"],
+    "clearance": 0.4,
+    "margin": 0.05,
+    "trajectory": True,
+    "speed": 0.7,
+    "turn_acceleration": 1,
 }
 
 
@@ -41,7 +53,14 @@ def plan(server, query):
 
 
 @pytest.mark.parametrize(
-    "query", [QUERY, CAR, QUERY | {"goal": [4, 1], "tolerance": 0.5, "algorithm": "rrtstar"}]
+    "query",
+    [
+        QUERY,
+        CAR,
+        TOUR,
+        QUERY | {"objective": "length"},
+        QUERY | {"goal": [4, 1], "tolerance": 0.5, "algorithm": "rrtstar"},
+    ],
 )
 def test_the_command_shown_plans_the_same_path(server, capsys, query):
     status, reply = plan(server, query)
@@ -49,7 +68,47 @@ def test_the_command_shown_plans_the_same_path(server, capsys, query):
     program, *arguments = shlex.split(reply["command"])
     assert (program, main([*arguments, "--json"])) == ("mptplan", 0)
     record = json.loads(capsys.readouterr().out)
-    assert (record["length"], record["vertices"]) == (reply["length"], reply["vertices"])
+    for name in ("length", "cost", "clearance"):
+        assert record[name] == pytest.approx(reply[name], abs=1e-9)
+    if "trajectory" in query:
+        played = np.transpose([reply["trajectory"][name] for name in ("time", "x", "y", "speed")])
+        np.testing.assert_allclose(played, np.array(record["trajectory"])[:, [0, 1, 2, 4]], atol=1e-4)
+        assert played[:, 3].max() == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"guide": "mpt"}, "The transformer proposed the outlined region. The search "),
+        ({"guide": "mpt", "goal": [2, 3]}, "The transformer was skipped: a direct connection"),
+        ({"guide": "mpt", "goal": [4, 1]}, "The transformer was skipped: the query ended before any search"),
+        ({"guide": "auto"}, "The transformer was skipped: auto uses no guide for a graph search"),
+        ({"guide": "auto", "algorithm": "rrtstar"}, "Auto chose no transformer. The geodesic guide proposed"),
+        ({"guide": "geodesic", "via": [[1, 1]]}, "The geodesic guide proposed a region for each leg"),
+        ({"guide": "none"}, "No transformer or other guide was used"),
+    ],
+)
+def test_the_reply_says_what_the_guide_did(server, fields, words):
+    assert plan(server, QUERY | fields)[1]["guidance"].startswith(words)
+
+
+def test_the_reply_says_whether_the_search_left_the_region(server, map_name):
+    class Patch:
+        def __init__(self, probability):
+            self.propose = lambda query: Proposal(np.full((100, 160), probability, np.float32))
+
+    world, settings = load_map(map_name, 0.05), Settings.read(QUERY)
+    for probability, words in [(1, "kept to it. The path stays inside"), (0, "edges. The path goes outside")]:
+        result = Planner(world, settings.robot, Patch(probability), keep_tree=True).plan((2, 1), (6, 1))
+        assert words in explain_guidance(world, settings, dataclasses.replace(result, guide="mpt"))
+
+
+def test_a_pose_off_the_map_is_offered_a_free_place_near_it(server):
+    reply = plan(server, QUERY | {"via": [[-1e300, 1e300]], "goal": [20, 1]})[1]
+    start, stop, goal = reply["returns"]
+    assert start is None
+    assert goal == pytest.approx([7.8, 1], abs=0.7)
+    assert plan(server, QUERY | {"via": [stop], "goal": goal})[1]["status"] == "solved"
 
 
 def test_the_region_s_outline_encloses_the_region(server, map_name):
@@ -84,6 +143,14 @@ def test_bad_requests_are_named_and_the_server_goes_on(server):
         ({"radius": float("nan")}, "radius"),
         ({"guide": ["mpt"]}, "guide"),
         ({"tighten": "yes"}, "tighten"),
+        ({"via": "here"}, "via"),
+        ({"via": [[1, 1], [2]]}, "stop 2"),
+        ({"keep_out": [[[0, 0], [1, 1], [2, 2]]]}, "zone 1"),
+        ({"keep_out": [[[0, 1, 0], [1, 0, 0]]]}, "zone 1"),
+        ({"keep_out": ["mask.png"]}, "zone 1"),
+        ({"clearance": [1]}, "clearance"),
+        ({"margin": -1}, "margin"),
+        ({"trajectory": True, "speed": 0}, "speed"),
         ({"algorithm": "hybrid-astar"}, "thetastar"),
     ]:
         status, reply = plan(server, QUERY | fields)

@@ -5,7 +5,7 @@ import logging
 import webbrowser
 from contextlib import closing, suppress
 
-from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
+from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options
 from mptplan.viewer.server import Server
 from mptplan.viewer.settings import Settings, Source
 from mptplan.viewer.workbench import Workbench
@@ -26,14 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.radius is None and arguments.footprint is None:
         arguments.radius = OPENING_RADIUS
-    settings = Settings(
-        robot_from(arguments),
-        arguments.objective,
-        arguments.guide,
-        arguments.algorithm,
-        arguments.allow_unknown,
-        not arguments.no_tighten,
-    )
+    settings = Settings.read(vars(arguments) | {"tighten": not arguments.no_tighten})
     workbench = Workbench(Source(arguments.map, arguments.resolution, arguments.model), settings)
     with closing(workbench), Server(workbench, arguments.port) as server, suppress(KeyboardInterrupt):
         logger.info("Open this address in a browser. Ctrl-C stops the viewer.")

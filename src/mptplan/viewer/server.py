@@ -2,6 +2,7 @@
 
 import json
 import sys
+import uuid
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
@@ -29,6 +30,8 @@ class Server(ThreadingHTTPServer):
         except (OSError, OverflowError) as error:
             raise InputError(f"cannot listen on port {port}: {error}; give another, or 0 for any") from error
         self.workbench = workbench
+        # A page that outlives its server learns from this that another has taken the port.
+        self.run_id = uuid.uuid4().hex
         self.url = f"http://{LOOPBACK}:{self.server_port}/"
         # A request can only name one of these, so no path of its own reaches the file system.
         self.pages = {
@@ -62,6 +65,8 @@ class _Handler(BaseHTTPRequestHandler):
         path = "/index.html" if path == "/" else path
         if path == "/opening":
             self._send_json(self.server.workbench.opening)
+        elif path == "/activity":
+            self._send_json({"activity": self.server.workbench.activity.name})
         elif path in self.server.pages:
             self._send(self.server.pages[path], TYPES[PurePath(path).suffix], HTTPStatus.OK)
         else:
@@ -88,10 +93,9 @@ class _Handler(BaseHTTPRequestHandler):
             raise InputError(f"the request cannot be read: {error}; give a JSON object") from error
         raise InputError(f"the request has {size:,} bytes; give at most {MOST_REQUEST_BYTES:,}")
 
-    def _send_json(self, reply: object, status: HTTPStatus = HTTPStatus.OK) -> None:
-        self._send(
-            json.dumps(reply, allow_nan=False, separators=(",", ":")).encode(), "application/json", status
-        )
+    def _send_json(self, reply: dict[str, Any], status: HTTPStatus = HTTPStatus.OK) -> None:
+        body = json.dumps(reply | {"run": self.server.run_id}, allow_nan=False, separators=(",", ":"))
+        self._send(body.encode(), "application/json", status)
 
     def _send(self, body: bytes, content_type: str, status: HTTPStatus) -> None:
         self.send_response(status)

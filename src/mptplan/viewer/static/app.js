@@ -1,142 +1,116 @@
-// Joins the form, the pointer, the server and the canvas. Text reaches the page only through textContent.
+// Joins the form, the address, the server, the canvas and the player.
 
+import { Address } from "./address.js";
 import { Camera } from "./camera.js";
 import { Client, withBitmap } from "./client.js";
+import { element, onClick } from "./dom.js";
+import { Editor } from "./editor.js";
 import { QueryForm } from "./form.js";
+import { followGestures } from "./gestures.js";
+import { copyCommand, showBusy, showDelay, showReply } from "./outcome.js";
 import { Painter } from "./painter.js";
+import { Player } from "./player.js";
+import { boundsText } from "./poses.js";
 
-// In pixels: how far a heading's knob is from its pose, and how near a pointer must come to take either.
-const KNOB_DISTANCE = 34;
-const GRAB_DISTANCE = 15;
-
-const element = (id) => document.getElementById(id);
 const opening = await (await fetch("opening")).json();
-const map = await withBitmap(opening.map);
+const bounds = boundsText(opening.bounds);
 const canvas = element("canvas");
-const camera = new Camera(canvas, map, opening.resolution);
-const painter = new Painter(canvas, camera, opening.colours);
+const camera = new Camera(canvas, opening.bounds, opening.resolution);
+const painter = new Painter(canvas, camera, opening, await withBitmap(opening.map));
 const form = new QueryForm(element("query"), opening);
-const client = new Client(showReply);
-let layers = null;
-let drag = null;
+const address = new Address(form, opening.name);
+const editor = new Editor(form, camera, { onEdit: replan, onCommit: commit, onRedraw: repaint });
+const player = new Player(repaint);
+const client = new Client(opening.run, onReply, onDelay);
+// The reply that is drawn, and the pending animation frame.
+let drawn = null;
 let frame = 0;
-
-function handles() {
-  return ["start", "goal"]
-    .filter((end) => form.pose(end))
-    .map((end) => {
-      const pose = form.pose(end);
-      const [x, y] = camera.frame.toCanvas(pose[0], pose[1]);
-      const knob = [x + KNOB_DISTANCE * Math.cos(pose[2]), y - KNOB_DISTANCE * Math.sin(pose[2])];
-      return { end, pose, pixel: [x, y], knob: form.hasHeading(end) ? knob : null };
-    });
-}
+// Whether the next result may lie beyond what is in view, for a reason other than a drag.
+let mayNeedFitting = true;
 
 function repaint() {
-  cancelAnimationFrame(frame);
-  const shown = Object.fromEntries(new FormData(element("layers")));
-  frame = requestAnimationFrame(() => painter.paint(map, layers, shown, handles()));
+  frame ||= requestAnimationFrame(() => {
+    frame = 0;
+    painter.paint(drawn, Object.fromEntries(new FormData(element("layers"))), editor, player.vehicle);
+  });
 }
 
 function replan() {
-  element("outcome").ariaBusy = true;
+  showBusy();
   client.ask(form.request());
+  element("player").hidden = !form.fields.trajectory.checked;
   repaint();
 }
 
-function showReply(reply, isNewest) {
-  const solved = reply.status === "solved";
-  element("outcome").ariaBusy = !isNewest;
-  element("outcome").classList.toggle("failed", !solved);
-  element("headline").textContent = solved ? `${reply.length.toFixed(2)} m` : (reply.status ?? "Cannot plan");
-  const effort = reply.vertices
-    ? `${reply.vertices.toLocaleString("en")} vertices, guide ${reply.guide}`
-    : "a direct connection";
-  element("detail").textContent = solved ? effort : (reply.message ?? reply.error);
-  const cell = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
-  const milliseconds = (seconds) =>
-    `${(seconds * 1000).toFixed(seconds < 0.01 ? 2 : seconds < 0.1 ? 1 : 0)} ms`;
-  const stages = Object.entries(reply.timings ?? {});
-  element("timings").replaceChildren(
-    ...stages.flatMap(([stage, time]) => [cell("dt", stage), cell("dd", milliseconds(time))]),
-  );
-  element("command").textContent = reply.command ?? "";
-  element("copy").textContent = "Copy";
-  layers = reply.layers;
-  repaint();
-}
-
-const pixelOf = (event) => [event.offsetX, event.offsetY];
-
-// Returns what dragging from a pixel would do: turn an end, move one, or nothing.
-function grabAt(pixel) {
-  const isNear = (point) => point && Math.hypot(point[0] - pixel[0], point[1] - pixel[1]) < GRAB_DISTANCE;
-  const held = camera.frame.toWorld(...pixel);
-  for (const {
-    end,
-    pose: [x, y, yaw],
-    pixel: centre,
-    knob,
-  } of handles().reverse()) {
-    if (isNear(centre)) return ([toX, toY]) => form.setPose(end, [x + toX - held[0], y + toY - held[1], yaw]);
-    if (isNear(knob))
-      return ([toX, toY]) => form.write(end, [x, y, Number(Math.atan2(toY - y, toX - x).toFixed(2))]);
-  }
-  return null;
-}
-
-canvas.addEventListener("pointerdown", (event) => {
-  if (event.button !== 0 || !event.isPrimary) return;
-  canvas.setPointerCapture(event.pointerId);
-  drag = { move: grabAt(pixelOf(event)), held: camera.frame.toWorld(...pixelOf(event)) };
-});
-canvas.addEventListener("lostpointercapture", () => (drag = null));
-canvas.addEventListener("pointermove", (event) => {
-  if (!event.isPrimary) return;
-  const pixel = pixelOf(event);
-  if (drag?.move) {
-    drag.move(camera.frame.toWorld(...pixel));
-    replan();
-  } else if (drag) {
-    camera.pin(drag.held, pixel);
-    repaint();
-  }
-  canvas.style.cursor = drag ? "grabbing" : grabAt(pixel) ? "grab" : "crosshair";
-  element("cursor").textContent = camera.frame
-    .toWorld(...pixel)
-    .map((value) => value.toFixed(form.decimals))
-    .join(", ");
-});
-canvas.addEventListener(
-  "wheel",
-  (event) => {
-    event.preventDefault();
-    const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
-    camera.zoom(Math.exp(-pixels / 500), pixelOf(event));
-    repaint();
-  },
-  { passive: false },
-);
-
-element("query").addEventListener("change", () => {
-  form.tidy();
+// A finished edit becomes an entry in the browser's history.
+function commit(event) {
+  mayNeedFitting ||= event?.target === form.fields.allow_unknown;
+  form.tidy(event?.target);
+  address.save();
   replan();
-});
+}
+
+function restore() {
+  mayNeedFitting = true;
+  address.restore();
+  replan();
+}
+
+function draw(reply) {
+  drawn = reply;
+  player.load(reply?.trajectory);
+}
+
+function onReply(reply, isNewest) {
+  showReply(reply, isNewest, bounds);
+  form.suggest(reply.preferences ?? {});
+  draw(reply);
+  if (isNewest && mayNeedFitting && camera.fitted) fit();
+  mayNeedFitting &&= !isNewest;
+}
+
+function onDelay(activity) {
+  showDelay(activity);
+  draw(null);
+}
+
+// Shows the known cells, and whatever of the query and its result lies beyond them.
+function fit() {
+  const [first, across, up] = opening.map.corners;
+  const known = [first, across, up, first.map((value, axis) => across[axis] + up[axis] - value)];
+  const { path = [], region = [] } = drawn?.layers ?? {};
+  camera.fit([...known, ...editor.poses.map(({ point }) => point), ...path, ...region]);
+  repaint();
+}
+
+async function bringBack() {
+  const { returns = [] } = await client.newest;
+  returns.forEach((point, index) => point && form.move(form.poseInputs[index], point));
+  commit();
+  fit();
+}
+
+followGestures(canvas, camera, editor, repaint);
+addEventListener("popstate", restore);
+element("query").addEventListener("change", commit);
 element("layers").addEventListener("change", repaint);
-element("fit").addEventListener("click", () => {
+onClick("fit", fit);
+onClick("bring-back", bringBack);
+onClick("copy", () => {
+  // On a touch screen a tap may leave the focus in a field, whose edit has then not been planned yet.
+  element("query").querySelector(":focus")?.blur();
+  copyCommand(client.newest);
+});
+new ResizeObserver(() => {
   camera.fit();
   repaint();
-});
-element("copy").addEventListener("click", async () => {
-  await navigator.clipboard.writeText(element("command").textContent);
-  element("copy").textContent = "Copied";
-});
-new ResizeObserver(repaint).observe(canvas);
+}).observe(canvas);
 
 for (const [name, colour] of Object.entries(opening.colours)) {
-  document.documentElement.style.setProperty(`--${name}`, colour);
+  document.documentElement.style.setProperty(`--${name.replaceAll(" ", "-")}`, colour);
 }
 document.title = `${opening.name} - mptplan`;
 element("name").textContent = opening.name;
-element("size").textContent = `${opening.size.join(" × ")} cells of ${opening.resolution} m`;
-replan();
+element("size").textContent = `${bounds}; cells of ${opening.resolution} m`;
+restore();
+fit();

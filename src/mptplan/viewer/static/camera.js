@@ -1,35 +1,38 @@
 // Converts between the world (metres, y up) and the canvas (CSS pixels, y down).
 
-const MARGIN = 54;
+// The pixels left free round what is fitted, at the sides and at the top and bottom.
+const MARGINS = [20, 46];
 
 export class Camera {
   centre = [0, 0];
   pixelsPerMetre = 1;
+  // The points that were last fitted, until the view is moved by hand. They are fitted again on resizing.
+  fitted = null;
 
-  constructor(canvas, map, resolution) {
-    this.canvas = canvas;
-    const [first, across, up] = map.corners;
-    const corners = [first, across, up, first.map((value, axis) => across[axis] + up[axis] - value)];
-    this.spans = [0, 1].map((axis) => {
-      const values = corners.map((corner) => corner[axis]);
-      return [Math.min(...values), Math.max(...values)];
-    });
-    this.closest = 80 / resolution;
-    this.fit();
+  // `bounds` are the corners of the whole map.
+  constructor(canvas, bounds, resolution) {
+    Object.assign(this, { canvas, bounds, closest: 80 / resolution });
   }
 
   get size() {
     return [this.canvas.clientWidth, this.canvas.clientHeight];
   }
 
-  get fitting() {
-    const room = this.size.map((pixels) => Math.max(pixels - 2 * MARGIN, MARGIN));
-    return Math.min(...this.spans.map(([low, high], axis) => room[axis] / (high - low)));
+  // Returns the centre and the scale that show some points.
+  viewOf(points) {
+    const spans = [0, 1].map((axis) => {
+      const values = points.map((point) => point[axis]);
+      return [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+    });
+    const room = this.size.map((pixels, axis) => Math.max(pixels - 2 * MARGINS[axis], MARGINS[axis]));
+    return {
+      centre: spans.map(([low, high]) => (low + high) / 2),
+      pixelsPerMetre: Math.min(...spans.map(([low, high], axis) => room[axis] / (high - low))),
+    };
   }
 
-  fit() {
-    this.centre = this.spans.map(([low, high]) => (low + high) / 2);
-    this.pixelsPerMetre = this.fitting;
+  fit(points = this.fitted) {
+    if (points) Object.assign(this, this.viewOf(points), { fitted: points });
   }
 
   // Returns both conversions, so that a frame reads the canvas's size once and not for every point.
@@ -42,15 +45,19 @@ export class Camera {
   }
 
   // Moves the view until a point of the world lies under a pixel.
-  pin(point, pixel) {
+  anchor(point, pixel) {
+    this.fitted = null;
     const under = this.frame.toWorld(...pixel);
     this.centre = this.centre.map((value, axis) => value + point[axis] - under[axis]);
   }
 
   zoom(factor, pixel) {
     const point = this.frame.toWorld(...pixel);
-    const closest = Math.max(this.closest, this.fitting);
-    this.pixelsPerMetre = Math.min(Math.max(this.pixelsPerMetre * factor, this.fitting / 4), closest);
-    this.pin(point, pixel);
+    const whole = this.viewOf(this.bounds).pixelsPerMetre;
+    const [farthest, closest] = [whole / 4, Math.max(this.closest, whole)];
+    // Fitting may have gone past either limit, and zooming must not jump back from there.
+    const [least, most] = [Math.min(farthest, this.pixelsPerMetre), Math.max(closest, this.pixelsPerMetre)];
+    this.pixelsPerMetre = Math.min(Math.max(this.pixelsPerMetre * factor, least), most);
+    this.anchor(point, pixel);
   }
 }
