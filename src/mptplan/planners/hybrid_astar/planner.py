@@ -15,7 +15,6 @@ Departures from the paper:
 """
 
 import math
-import weakref
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 from itertools import islice
@@ -26,6 +25,7 @@ import numpy as np
 from mptplan.geometry.segments import COLUMNS, Path
 from mptplan.planners.hybrid_astar.estimate import Routes
 from mptplan.planners.hybrid_astar.primitives import lattice_for
+from mptplan.planners.hybrid_astar.routing import Routing, nodes_of_pieces, routing_for
 from mptplan.planners.hybrid_astar.search import (
     FROM_START,
     NEAR_GOAL,
@@ -49,8 +49,7 @@ from mptplan.planners.hybrid_astar.tree import (
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.search_mask import EVERYWHERE, SearchMask
 from mptplan.planners.theta_star.search import SEARCHES, TARGET, Graph
-from mptplan.scene.scene import Scene
-from mptplan.scene.tiles import TILE, Indices
+from mptplan.scene.tiles import TILE
 from mptplan.space.cost_field import UNIFORM_COST
 from mptplan.space.state_space import Space, measure_path
 from mptplan.space.steering import EDGE_SEGMENTS
@@ -79,10 +78,9 @@ EXTRA_SHARE, EXTRA_STATES = 0.5, 2000
 # The routes are searched on tiles of which about so many lie between the ends, of one to so many steps.
 TILES_APART, COARSEST_TILE = 16, 3
 
-_NODES: weakref.WeakKeyDictionary[Scene, dict[int, Indices]] = weakref.WeakKeyDictionary()
-
 
 class _Settings(NamedTuple):
+    routing: Routing
     mask: SearchMask
     weight: float = ESTIMATE_WEIGHTS[0]
     step_scale: float = 1.0
@@ -93,13 +91,12 @@ class _Settings(NamedTuple):
 
 def hybrid_astar(problem: Problem) -> Steps:
     """Search the region; then beyond it, with shorter steps, on finer routes and less greedily, as needed."""
-    query = problem.query
-    if not query.scene.roadmap.joins(query.start_entry, query.goal_entry):
+    if (routing := routing_for(problem.query)) is None:
         return
     if problem.region is not None:
         patience = TRUSTED_STATES if problem.explore else math.inf
-        yield from _round(problem, _Settings(problem.mask(HYBRID_THRESHOLD), patience=patience))
-    settings = _Settings(EVERYWHERE if problem.explore else problem.mask())
+        yield from _round(problem, _Settings(routing, problem.mask(HYBRID_THRESHOLD), patience=patience))
+    settings = _Settings(routing, EVERYWHERE if problem.explore else problem.mask())
     if problem.region is None or problem.path is None or problem.may_be_misled:
         yield from _round(problem, settings)
     if problem.path is None:
@@ -147,6 +144,11 @@ class _Search:
 
     def __init__(self, problem: Problem, space: Space, settings: _Settings) -> None:
         self._problem, self._space, self._settings = problem, space, settings
+        if settings.routing.scene is not problem.query.scene:
+            self._space = space._replace(
+                shape=space.shape._replace(inradius=settings.routing.scene.shape.inradius)
+            )
+        self._has_true_costs = space is problem.space
         longest = max(problem.query.scene.blocked.shape) / 16
         self._lattice = lattice_for(
             space.motion, space.shape.circumradius, space.shape.inradius, longest, settings.step_scale
@@ -184,7 +186,8 @@ class _Search:
 
     def _open(self, sign: float, memory: ExitStack) -> Generator[None, None, SearchDirection]:
         """Return the search from one end, once the routes from the other end have reached it."""
-        query, roadmap = self._problem.query, self._problem.query.scene.roadmap
+        query, (scene, entries) = self._problem.query, self._settings.routing
+        roadmap = scene.roadmap
         # Tiles are about a step wide, and wider on a long way, where routes would take most of the time.
         step, apart = self._lattice.step, math.dist(query.start[:2], query.goal[:2])
         tile = (
@@ -193,10 +196,10 @@ class _Search:
             else min(max(apart / TILES_APART, step), COARSEST_TILE * step)
         )
         level = min(max(round(math.log2(tile / TILE)), 0), len(roadmap.levels) - 1)
-        nodes = _nodes_of_pieces(query.scene, level)
+        nodes = nodes_of_pieces(scene, level)
         search = memory.enter_context(SEARCHES.borrow(len(roadmap.pieces.boards)))
         routes = Routes(search, Graph(roadmap.levels[level], roadmap.pieces, self._settings.mask), nodes)
-        near, far = (query.start_entry, query.goal_entry)[:: int(sign)]
+        near, far = entries[:: int(sign)]
         ends = (
             (nodes.item(far[0]), nodes.item(near[0])),
             (far[1:], near[1:]),
@@ -243,7 +246,7 @@ class _Search:
 
     def _has_done_enough(self, first_path: float, saving: float) -> bool:
         """`saving` is the share of the cost that the open lists still promise to save."""
-        if self._space is not self._problem.space:
+        if not self._has_true_costs:
             return self.has_path
         allowed = (1 + EXTRA_SHARE) * first_path + EXTRA_STATES * max(saving, 0.0) ** 2 * (1 + 20 * saving**4)
         if self.has_path:
@@ -284,14 +287,3 @@ class _Search:
             path = np.empty((-count, COLUMNS))
             count = write_path(self._space.motion, *self._trees(), self._connection, path)
         return path[:count]
-
-
-def _nodes_of_pieces(scene: Scene, level: int) -> Indices:
-    """Return the node on a level of the roadmap for each piece of the finest."""
-    known = _NODES.setdefault(scene, {})
-    if level not in known:
-        nodes = np.arange(len(scene.roadmap.pieces.boards), dtype=np.int32)
-        for parents in scene.roadmap.parents[:level]:
-            nodes = parents[nodes]
-        known[level] = nodes
-    return known[level]
