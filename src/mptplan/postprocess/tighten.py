@@ -12,6 +12,7 @@ from mptplan.postprocess.drafts import (
     CHUNK,
     DRAFT_SEGMENTS,
     NO_VIA,
+    PRICE,
     SAME_END,
     Drafts,
     bend_scale,
@@ -27,12 +28,16 @@ from mptplan.space.cost import NO_GEARS, Gears, first_gear, shift
 from mptplan.space.motion import HOLONOMIC, OMNIDIRECTIONAL, REEDS_SHEPP, Motion
 from mptplan.space.state_space import Space, measure_path
 
-# Random tries a round, for each segment.
-SHORTCUTS_PER_SEGMENT = 3
+# The random tries in a round, and those added for each segment.
+SHORTCUTS_PER_ROUND, SHORTCUTS_PER_SEGMENT = 40, 2
+# How many rounds of them in a row may gain too little.
+IDLE_ROUNDS = 2
+# The share of the tries that go where the path costs most.
+FOCUS_SHARE = 0.5
 # Ends the bisection beside an arc, whose blocked chord promises a gain at any share.
 MOST_HALVINGS = 30
 # Tightening stops once a round gains less than a share of the cost. Random tries converge more slowly.
-LEAST_GAIN, LEAST_RANDOM_GAIN = 0.002, 0.005
+LEAST_GAIN, LEAST_RANDOM_GAIN = 0.002, 0.003
 # What a further segment has to gain, in sizes of a typical manoeuvre, and a further cusp, in turning radii.
 SEGMENT_TIE_BREAK, CUSP_TIE_BREAK = 0.003, 0.1
 # How often the radius of a differential robot's arcs is halved before a turn on the spot is left as it is.
@@ -52,7 +57,7 @@ def tighten_path(
     # Pulling corners is thorough. Random tries can have an unlucky round.
     only_pulls = motion.kind == HOLONOMIC and is_uniform
     settled = LEAST_GAIN if only_pulls or is_thorough else LEAST_RANDOM_GAIN
-    patience = idle = 2 if is_thorough and not only_pulls else 1
+    patience = idle = 1 if only_pulls else IDLE_ROUNDS + is_thorough
     tuned = space
     if (
         motion.kind == REEDS_SHEPP
@@ -178,11 +183,13 @@ def _shortcut_randomly(
     """Try random shortcuts, some of them through a nudged pose of the path."""
     path, scale, kind = drafts.path, bend_scale(space), space.motion.kind
     goes_straight = kind in (HOLONOMIC, OMNIDIRECTIONAL)
-    for _ in range(SHORTCUTS_PER_SEGMENT * (count + 4)):
+    for _ in range(SHORTCUTS_PER_ROUND + SHORTCUTS_PER_SEGMENT * count):
         if not 0 < count < len(path) - DRAFT_SEGMENTS:
             break
-        middle = uniform(rng) * count
-        span = log_uniform(rng, min(0.5 * scale, 0.1 * total), min(total, 8.0 * max(scale, 25.0)))
+        middle, longest = uniform(rng) * count, min(total, 8.0 * max(scale, 25.0))
+        if uniform(rng) < FOCUS_SHARE:
+            middle, longest = _costly_place(space.motion, path, count, scale, rng), min(longest, 4.0 * scale)
+        span = log_uniform(rng, min(0.25 * scale, 0.1 * total), longest)
         first = walk(path, count, scale, middle, -span * (0.2 + uniform(rng)))
         last = walk(path, count, scale, middle, span * (0.2 + uniform(rng)))
         via = NO_VIA
@@ -206,3 +213,18 @@ def _shortcut_randomly(
         ):
             count = splice(path, count, (first, last), drafts.draft, size)
     return count
+
+
+@routine
+def _costly_place(motion: Motion, path: Path, count: int, scale: float, rng: Rng) -> float:
+    """Draw a place by what its segment costs beyond its length. A cusp, and each end, count as a bend."""
+    chosen, total = 0.0, 0.0
+    for index in range(count):
+        distance, share = path[index, DISTANCE], uniform(rng)
+        weight = path[index, PRICE] - abs(distance) + 0.1 * scale * abs(path[index, TURN])
+        if index == 0 or index == count - 1 or distance * path[index - 1, DISTANCE] < 0.0:
+            weight += 0.5 * scale + motion.cusp_penalty
+        total += weight
+        if uniform(rng) * total < weight:
+            chosen = index + share
+    return chosen

@@ -64,8 +64,8 @@ SHORTER_STEPS = 0.6
 SQUEEZE = 25.0
 # The first turn adds this many states for each step along the route.
 FIRST_TURN = 1.2
-# The estimate's weight in each round. Later rounds run only while a target length is unmet.
-ESTIMATE_WEIGHTS = (1.2, 1.1, 1.0)
+# The estimate's weight in each round. The later one runs only while a target length is unmet.
+ESTIMATE_WEIGHTS = (1.05, 1.0)
 # The search looks wherever the guide gives this probability or more.
 HYBRID_THRESHOLD = 0.25
 # The states after which the search gives up on a region, and after which a path within tolerance will do.
