@@ -43,8 +43,10 @@ def test_a_long_nose_keeps_its_clearance(guide, algorithm):
     world = map_with((4.15, 4.25, 4, 4.1))
     robot = make_robot("reeds-shepp", 0.8, footprint=rectangle(-0.25, 1.5, 0.7))
     result = solve(Planner(world, robot, guide, algorithm, costs=Costs(clearance=0.5)), (3, 3, 0), (3, 8, UP))
-    assert gaps(obstacles_of(world.blocked), robot, result.poses(0.01, 0.01)).min() > 0.3
-    assert result.length < 7.09 * 1.4
+    assert gaps(obstacles_of(world.blocked), robot, result.poses(0.01, 0.01)).min() > (
+        0.4 if algorithm == "auto" else 0.3
+    )
+    assert result.length < 7.09 * (1.02 if algorithm == "auto" else 1.4)
 
 
 @every_guide
