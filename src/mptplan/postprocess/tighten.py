@@ -29,11 +29,11 @@ from mptplan.space.motion import HOLONOMIC, OMNIDIRECTIONAL, REEDS_SHEPP, Motion
 from mptplan.space.state_space import Space, measure_path
 
 # The random tries in a round, and those added for each segment.
-SHORTCUTS_PER_ROUND, SHORTCUTS_PER_SEGMENT = 40, 2
+SHORTCUTS_PER_ROUND, SHORTCUTS_PER_SEGMENT = 30, 2
 # How many rounds of them in a row may gain too little.
 IDLE_ROUNDS = 2
-# The share of the tries that go where the path costs most.
-FOCUS_SHARE = 0.5
+# The shares of the tries that go where the path costs most, and that pass through a nudged pose.
+FOCUS_SHARE, NUDGED_SHARE = 0.5, 0.35
 # Ends the bisection beside an arc, whose blocked chord promises a gain at any share.
 MOST_HALVINGS = 30
 # Tightening stops once a round gains less than a share of the cost. Random tries converge more slowly.
@@ -182,37 +182,46 @@ def _shortcut_randomly(
 ) -> int:
     """Try random shortcuts, some of them through a nudged pose of the path."""
     path, scale, kind = drafts.path, bend_scale(space), space.motion.kind
-    goes_straight = kind in (HOLONOMIC, OMNIDIRECTIONAL)
+    longest = min(total, 8.0 * max(scale, 25.0))
     for _ in range(SHORTCUTS_PER_ROUND + SHORTCUTS_PER_SEGMENT * count):
         if not 0 < count < len(path) - DRAFT_SEGMENTS:
             break
-        middle, longest = uniform(rng) * count, min(total, 8.0 * max(scale, 25.0))
-        if uniform(rng) < FOCUS_SHARE:
-            middle, longest = _costly_place(space.motion, path, count, scale, rng), min(longest, 4.0 * scale)
-        span = log_uniform(rng, min(0.25 * scale, 0.1 * total), longest)
+        is_focused, is_nudged = uniform(rng) < FOCUS_SHARE, kind == HOLONOMIC or uniform(rng) < NUDGED_SHARE
+        middle = _costly_place(space.motion, path, count, scale, rng) if is_focused else uniform(rng) * count
+        # A curve needs room to reach a nudged pose, or it loops.
+        shortest = min((2.0 if is_nudged else 0.25) * scale, 0.5 * total)
+        span = log_uniform(rng, shortest, min(longest, 6.0 * scale) if is_focused else longest)
         first = walk(path, count, scale, middle, -span * (0.2 + uniform(rng)))
         last = walk(path, count, scale, middle, span * (0.2 + uniform(rng)))
-        via = NO_VIA
-        if goes_straight and uniform(rng) < 0.7:
+        if kind in (HOLONOMIC, OMNIDIRECTIONAL) and uniform(rng) < 0.7:
             # Moving a corner, or bending one line, adds the fewest corners.
             middle = float(round(middle)) if uniform(rng) < 0.7 else middle
             first, last = max(math.ceil(middle) - 1.0, 0.0), min(math.floor(middle) + 1.0, float(count))
-        if kind == HOLONOMIC or uniform(rng) < 0.35:
-            x, y, yaw = pose_at(path, count, middle)
-            nudge = log_uniform(rng, 0.02, 0.3)
-            reach, gear = (
-                nudge * min(span, 2.0 * scale),
-                shift(0.0, path[min(int(middle), count - 1), DISTANCE]),
-            )
-            x, y, turn = x + reach * normal(rng), y + reach * normal(rng), nudge * normal(rng)
-            via = x, y, yaw if kind == OMNIDIRECTIONAL and uniform(rng) < 0.7 else yaw + turn, gear
-        gain, size = draft(space, space.motion, drafts, count, (first, last), via, end, 1e-9)
-        # Each further segment has to earn its place, or the path would break into ever smaller pieces.
-        if size >= 0 and gain > least_gain + SEGMENT_TIE_BREAK * scale * (
-            size - math.ceil(last) + int(first)
-        ):
-            count = splice(path, count, (first, last), drafts.draft, size)
+        (x, y, yaw), gear = pose_at(path, count, middle), shift(0.0, path[min(int(middle), count - 1), DISTANCE])
+        dx, dy, turn = _nudge(kind, yaw, min(span, 2.0 * scale), rng)
+        # If a nudge makes the path dearer, the opposite one is likely to make it cheaper.
+        for side in (1.0, -1.0):
+            via = (x + side * dx, y + side * dy, yaw + side * turn, gear) if is_nudged else NO_VIA
+            gain, size = draft(space, space.motion, drafts, count, (first, last), via, end, 1e-9)
+            # Each further segment has to earn its place, or the path would break into ever smaller pieces.
+            added = size - math.ceil(last) + int(first)
+            if size >= 0 and gain > least_gain + SEGMENT_TIE_BREAK * scale * added:
+                count = splice(path, count, (first, last), drafts.draft, size)
+            if size >= 0 or not is_nudged:
+                break
     return count
+
+
+@routine
+def _nudge(kind: int, yaw: float, size: float, rng: Rng) -> Pose:
+    """Draw a small change of a pose. Along its heading, that would only slide a steered robot on its path."""
+    share = log_uniform(rng, 0.01, 0.25)
+    aside, ahead, turn = share * size * normal(rng), share * size * normal(rng), share * normal(rng)
+    if kind == OMNIDIRECTIONAL:
+        turn *= uniform(rng) < 0.3
+    elif kind != HOLONOMIC:
+        ahead, turn = ahead * (uniform(rng) < 0.3), turn * uniform(rng)
+    return ahead * math.cos(yaw) - aside * math.sin(yaw), ahead * math.sin(yaw) + aside * math.cos(yaw), turn
 
 
 @routine
