@@ -197,7 +197,10 @@ def _shortcut_randomly(
             # Moving a corner, or bending one line, adds the fewest corners.
             middle = float(round(middle)) if uniform(rng) < 0.7 else middle
             first, last = max(math.ceil(middle) - 1.0, 0.0), min(math.floor(middle) + 1.0, float(count))
-        (x, y, yaw), gear = pose_at(path, count, middle), shift(0.0, path[min(int(middle), count - 1), DISTANCE])
+        (x, y, yaw), gear = (
+            pose_at(path, count, middle),
+            shift(0.0, path[min(int(middle), count - 1), DISTANCE]),
+        )
         dx, dy, turn = _nudge(kind, yaw, min(span, 2.0 * scale), rng)
         # If a nudge makes the path dearer, the opposite one is likely to make it cheaper.
         for side in (1.0, -1.0):

@@ -25,7 +25,7 @@ NO_CELL_COSTS = np.zeros((0, 0), np.uint16)
 # The cells' costs are sampled this many cells apart, and the gap so many times along the preferred clearance.
 COST_SPACING, GAP_SAMPLES = 0.5, 3.0
 # The barrier's weight, as a multiple of the clearance's.
-BARRIER_WEIGHT = 20.0
+BARRIER_WEIGHT = 40.0
 
 # A position, and the robot's gap there.
 End = tuple[float, float, float]
@@ -119,7 +119,7 @@ def gap_rate(field: CostField, x: float, y: float, gap: float) -> float:
     if gap < barrier:
         for end_x, end_y, end_gap in field.ends:
             barrier = min(barrier, end_gap + field.recovery * math.sqrt((x - end_x) ** 2 + (y - end_y) ** 2))
-        rate += BARRIER_WEIGHT * (max(barrier - gap, 0.0) / field.barrier) ** 2
+        rate += BARRIER_WEIGHT * (barrier - gap) ** 2 / (barrier * field.barrier) if gap < barrier else 0.0
     return field.weight * rate
 
 

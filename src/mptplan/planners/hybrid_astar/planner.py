@@ -10,102 +10,57 @@ Departures from the paper:
 - Besides the fixed primitives, some steer for the next corner of the route round the obstacles.
 - The estimate adds turning and penalties to that route's cost (see `estimate.py`), and is weighted.
 - It goes on after the first path for as long as that is likely to pay.
-- If the costs make a first path slow to find, a second search that ignores them takes turns with the first.
+- If costs make a first path slow to find, a greedy search takes turns with it, and later one without costs.
 - The path is shortened by `postprocess/`, not smoothed by gradient descent.
 """
 
 import math
-from collections.abc import Generator
 from contextlib import ExitStack, closing
-from itertools import islice
-from typing import NamedTuple
+from itertools import count, islice
 
-import numpy as np
-
-from mptplan.geometry.segments import COLUMNS, Path
-from mptplan.planners.hybrid_astar.estimate import Routes
-from mptplan.planners.hybrid_astar.primitives import lattice_for
-from mptplan.planners.hybrid_astar.routing import Routing, nodes_of_pieces, routing_for
-from mptplan.planners.hybrid_astar.search import (
-    FROM_START,
-    NEAR_GOAL,
-    Connection,
-    SearchDirection,
-    grow,
-    open_routes,
-    write_path,
-)
-from mptplan.planners.hybrid_astar.shuffle import SHUFFLE_STATES
-from mptplan.planners.hybrid_astar.tree import (
-    FIRST_CAPACITY,
-    NO_TREE,
-    STATE_COUNT,
-    STATE_TREES,
-    StateTree,
-    clear,
-    edges_of,
-    grown_tree,
-)
+from mptplan.geometry.segments import Path
+from mptplan.planners.hybrid_astar.bidirectional import BidirectionalSearch, SearchSettings
+from mptplan.planners.hybrid_astar.routing import routing_for
+from mptplan.planners.hybrid_astar.tree import FIRST_CAPACITY
 from mptplan.planners.problem import Problem, Steps
-from mptplan.planners.search_mask import EVERYWHERE, SearchMask
-from mptplan.planners.theta_star.search import SEARCHES, TARGET, Graph
-from mptplan.scene.tiles import TILE
+from mptplan.planners.search_mask import EVERYWHERE
 from mptplan.space.cost_field import UNIFORM_COST
-from mptplan.space.state_space import Space, measure_path
-from mptplan.space.steering import EDGE_SEGMENTS
+from mptplan.space.state_space import measure_path
 
 # The most states of one tree, and of one that has a search without costs beside it.
-MOST_STATES, MOST_STATES_WITH_COSTS = 256 * FIRST_CAPACITY, 64 * FIRST_CAPACITY
-# The fewest and the most states that are added between two looks at the clock.
-SMALLEST_GROWTH, LARGEST_GROWTH = SHUFFLE_STATES, 256
+MOST_STATES, MOST_STATES_WITH_COSTS = 128 * FIRST_CAPACITY, 16 * FIRST_CAPACITY
+# The estimate's weight: as a rule, in the greedy search, and in the one without costs.
+ESTIMATE_WEIGHT, GREEDY_WEIGHT, PLAIN_WEIGHT = 1.05, 5.0, 1.2
+# The pauses of the first search after which the greedy one joins it, and the one without costs.
+GREEDY_AFTER, PLAIN_AFTER = 8, 16
+# The pauses that the search without costs has for each of the first's. The greedy one has two.
+PLAIN_TURNS = 8
 # A search that runs out of moves or of room without a path is tried again with shorter steps.
 SHORTER_STEPS = 0.6
 # A path squeezes if the steep part of the clearance's cost comes to this many times its width.
-SQUEEZE = 25.0
-# The first turn adds this many states for each step along the route.
-FIRST_TURN = 1.2
-# The estimate's weight in each round. The later one runs only while a target length is unmet.
-ESTIMATE_WEIGHTS = (1.05, 1.0)
-# The search looks wherever the guide gives this probability or more.
-HYBRID_THRESHOLD = 0.25
-# The states after which the search gives up on a region, and after which a path within tolerance will do.
-TRUSTED_STATES, NEAR_ENOUGH = 4000, 20_000
-# The pauses that the search has to itself, before one without costs joins it and has so many for each of its.
-PAUSES_ALONE, COMPANION_TURNS = 24, 3
-# After the first path, the search goes on for a share of its work so far, and for more states the larger
-# the share of the cost that might still be saved: about 200 for 30%, 1,100 for 50% and 23,000 for 90%.
-EXTRA_SHARE, EXTRA_STATES = 0.5, 2000
-# The routes are searched on tiles of which about so many lie between the ends, of one to so many steps.
-TILES_APART, COARSEST_TILE = 16, 3
-
-
-class _Settings(NamedTuple):
-    routing: Routing
-    mask: SearchMask
-    weight: float = ESTIMATE_WEIGHTS[0]
-    step_scale: float = 1.0
-    # The states after which a search without a path gives up.
-    patience: float = math.inf
-    has_fine_routes: bool = False
+SQUEEZE = 100.0
+# The search looks wherever the guide gives this probability or more, for so many states.
+HYBRID_THRESHOLD, TRUSTED_STATES = 0.25, 4000
 
 
 def hybrid_astar(problem: Problem) -> Steps:
-    """Search the region; then beyond it, with shorter steps, on finer routes and less greedily, as needed."""
+    """Search the region; then beyond it, with shorter steps, on finer routes and unweighted, as needed."""
     if (routing := routing_for(problem.query)) is None:
         return
+    settings = SearchSettings(
+        routing, EVERYWHERE if problem.explore else problem.mask(), ESTIMATE_WEIGHT, MOST_STATES
+    )
     if problem.region is not None:
         patience = TRUSTED_STATES if problem.explore else math.inf
-        yield from _round(problem, _Settings(routing, problem.mask(HYBRID_THRESHOLD), patience=patience))
-    settings = _Settings(routing, EVERYWHERE if problem.explore else problem.mask())
+        yield from _round(problem, settings._replace(mask=problem.mask(HYBRID_THRESHOLD), patience=patience))
     if problem.region is None or problem.path is None or problem.may_be_misled:
         yield from _round(problem, settings)
     if problem.path is None:
         yield from _round(problem, settings._replace(step_scale=SHORTER_STEPS))
     elif _squeezes(problem, problem.path):
         yield from _round(problem, settings._replace(has_fine_routes=True))
-    for weight in ESTIMATE_WEIGHTS[1:]:
-        if problem.path is not None and not problem.satisfied:
-            yield from _round(problem, settings._replace(weight=weight))
+    if problem.path is not None and not problem.satisfied:
+        yield from _round(problem, settings._replace(weight=1.0, step_scale=SHORTER_STEPS))
 
 
 def _squeezes(problem: Problem, path: Path) -> bool:
@@ -117,173 +72,49 @@ def _squeezes(problem: Problem, path: Path) -> bool:
     return problem.cost - measure_path(without, path, problem.gears)[0] > SQUEEZE * space.cost_field.barrier
 
 
-def _round(problem: Problem, settings: _Settings) -> Steps:
-    """Search under the true costs. While that finds no path, search without them too."""
+def _round(problem: Problem, settings: SearchSettings) -> Steps:
+    """Search under the true costs. While that finds no path, let searches that heed them less take turns."""
     space, motion = problem.space, problem.space.motion
     if space.cost_field.is_uniform and not (
         motion.reverse_penalty or motion.cusp_penalty or motion.pivot_penalty
     ):
-        yield from _Search(problem, space, settings).run(MOST_STATES)
+        yield from BidirectionalSearch(problem, space, settings).run()
         return
-    with closing(_Search(problem, space, settings).run(MOST_STATES_WITH_COSTS)) as search:
-        yield from islice(search, PAUSES_ALONE)
+    with closing(
+        BidirectionalSearch(problem, space, settings._replace(most_states=MOST_STATES_WITH_COSTS)).run()
+    ) as search:
+        yield from islice(search, GREEDY_AFTER)
         if problem.path is None:
-            motion = motion._replace(reverse_penalty=0.0, cusp_penalty=0.0, pivot_penalty=0.0, arc_radius=0.0)
-            plain = _Search(problem, space._replace(motion=motion, cost_field=UNIFORM_COST), settings)
-            with closing(plain.run(MOST_STATES)) as companion:
-                for turn, _ in enumerate(companion):
-                    if problem.path is not None and problem.exact and not plain.has_path:
-                        break
-                    yield
-                    yield from islice(search, int(turn % COMPANION_TURNS == 0 and not plain.has_path))
+            yield from _find_any_path(problem, settings._replace(ends_at_first_path=True), search)
         yield from search
 
 
-class _Search:
-    """One search from both ends. It offers its paths to the problem, whose costs may differ from its own."""
-
-    def __init__(self, problem: Problem, space: Space, settings: _Settings) -> None:
-        self._problem, self._space, self._settings = problem, space, settings
-        if settings.routing.scene is not problem.query.scene:
-            self._space = space._replace(
-                shape=space.shape._replace(inradius=settings.routing.scene.shape.inradius)
+def _find_any_path(problem: Problem, settings: SearchSettings, search: Steps) -> Steps:
+    space, motion = problem.space, problem.space.motion
+    motion = motion._replace(reverse_penalty=0.0, cusp_penalty=0.0, pivot_penalty=0.0, arc_radius=0.0)
+    greedy = BidirectionalSearch(
+        problem, space, settings._replace(weight=GREEDY_WEIGHT, most_states=MOST_STATES_WITH_COSTS)
+    )
+    plain = BidirectionalSearch(
+        problem,
+        space._replace(motion=motion, cost_field=UNIFORM_COST),
+        settings._replace(weight=PLAIN_WEIGHT),
+    )
+    with ExitStack() as stack:
+        greedy_steps, plain_steps = (stack.enter_context(closing(other.run())) for other in (greedy, plain))
+        for turn in count(GREEDY_AFTER):
+            turns = [search, greedy_steps, greedy_steps] + [plain_steps] * (
+                PLAIN_TURNS if turn >= PLAIN_AFTER else 0
             )
-        self._has_true_costs = space is problem.space
-        longest = max(problem.query.scene.blocked.shape) / 16
-        self._lattice = lattice_for(
-            space.motion, space.shape.circumradius, space.shape.inradius, longest, settings.step_scale
-        )
-        edges = np.zeros((1 + EDGE_SEGMENTS, COLUMNS))
-        self._connection = Connection(
-            np.full(1, math.inf),
-            np.full(3, -1),
-            problem.query.goal,
-            problem.gears[1],
-            problem.goal,
-            edges[:1],
-            edges[1:],
-        )
-        self._directions: list[SearchDirection] = []
-        self._states = 0
-
-    @property
-    def has_path(self) -> bool:
-        return self._connection.states.item(FROM_START) >= 0
-
-    def run(self, most_states: int) -> Steps:
-        """Search until more is unlikely to pay, and offer the path."""
-        problem = self._problem
-        with ExitStack() as memory:
-            try:
-                yield from self._grow(most_states, memory)
-            finally:
-                if problem.tally.trees is not None:
-                    problem.tally.trees += (edges_of(direction.tree) for direction in self._directions)
-            path = self._path() if self._connection.states.max() >= 0 else None
-            self._directions.clear()
-        if path is not None:
-            yield from problem.offer(path, self.has_path)
-
-    def _open(self, sign: float, memory: ExitStack) -> Generator[None, None, SearchDirection]:
-        """Return the search from one end, once the routes from the other end have reached it."""
-        query, (scene, entries) = self._problem.query, self._settings.routing
-        roadmap = scene.roadmap
-        # Tiles are about a step wide, and wider on a long way, where routes would take most of the time.
-        step, apart = self._lattice.step, math.dist(query.start[:2], query.goal[:2])
-        tile = (
-            TILE
-            if self._settings.has_fine_routes
-            else min(max(apart / TILES_APART, step), COARSEST_TILE * step)
-        )
-        level = min(max(round(math.log2(tile / TILE)), 0), len(roadmap.levels) - 1)
-        nodes = nodes_of_pieces(scene, level)
-        search = memory.enter_context(SEARCHES.borrow(len(roadmap.pieces.boards)))
-        routes = Routes(search, Graph(roadmap.levels[level], roadmap.pieces, self._settings.mask), nodes)
-        near, far = entries[:: int(sign)]
-        ends = (
-            (nodes.item(far[0]), nodes.item(near[0])),
-            (far[1:], near[1:]),
-            query.goal if sign > 0 else query.start,
-        )
-        is_open, arrival = open_routes(self._space, routes, *ends, sign, True)
-        while not is_open:
-            yield
-            is_open, arrival = open_routes(self._space, routes, *ends, sign, False)
-        clear(tree := memory.enter_context(STATE_TREES.borrow(FIRST_CAPACITY)))
-        return SearchDirection(sign, self._settings.weight, routes, tree, arrival)
-
-    def _grow(self, most_states: int, memory: ExitStack) -> Steps:
-        """Let the two directions take turns. The second begins only if the first needs another turn."""
-        problem, connection, priorities = self._problem, self._connection, [0.0, 0.0]
-        # The goal's tree begins at a few poses, so the start's may reach others after that has run out.
-        has_other_goals = problem.goal.tolerance or math.isnan(problem.query.goal[2])
-        side, first_path, is_held, patience = 0, math.inf, False, self._settings.patience
-        while problem.tally.room > 0 and (self._states < patience or first_path < math.inf):
-            if side == len(self._directions):
-                self._directions.append((yield from self._open(1.0 - 2 * side, memory)))
-            tree = self._directions[side].tree
-            if tree.counts.item(STATE_COUNT) + LARGEST_GROWTH > len(tree.states):
-                if len(tree.states) >= most_states:
+            is_working = turn < PLAIN_AFTER
+            for steps in turns:
+                for _ in islice(steps, 1):
+                    is_working = True
+                    yield
+                if greedy.has_path or plain.has_path:
+                    yield from steps
                     return
-                self._directions[side] = self._directions[side]._replace(tree=(yield from grown_tree(tree)))
-            priorities[side] = self._take_turn(side)
-            if priorities[0] == math.inf or (priorities[1] == math.inf and not has_other_goals):
+                if problem.path is not None and problem.exact:
+                    return
+            if not is_working:
                 return
-            cost = min(connection.cost.item(), problem.cost if problem.exact else math.inf)
-            if cost < math.inf:
-                first_path = min(first_path, self._states)
-                if self._has_done_enough(first_path, 1 - max(filter(math.isfinite, priorities)) / cost):
-                    return
-            # A path is in hand at once, in case the clock ends the search.
-            if self.has_path and not is_held:
-                problem.consider(self._path())
-                is_held = True
-            elif problem.path is None and connection.states.item(NEAR_GOAL) >= 0:
-                problem.consider(self._path(), exact=False)
-                patience = min(patience, NEAR_ENOUGH)
-            side = 1 - side if priorities[1] < math.inf else 0
-            yield
-
-    def _has_done_enough(self, first_path: float, saving: float) -> bool:
-        """`saving` is the share of the cost that the open lists still promise to save."""
-        if not self._has_true_costs:
-            return self.has_path
-        allowed = (1 + EXTRA_SHARE) * first_path + EXTRA_STATES * max(saving, 0.0) ** 2 * (1 + 20 * saving**4)
-        if self.has_path:
-            return saving <= 0 or self._states > allowed
-        # A path from elsewhere may be a poor one, which the weighted estimate cannot tell.
-        return self._states > allowed + EXTRA_STATES
-
-    def _take_turn(self, side: int) -> float:
-        """Grow one tree by a batch, and return the best priority left in it."""
-        problem, direction = self._problem, self._directions[side]
-        before, root = (
-            direction.tree.counts.item(STATE_COUNT),
-            (problem.query.start, problem.query.goal)[side],
-        )
-        routes = direction.routes.search
-        # The first turn is long enough to follow the route, if nothing is in the way.
-        steps = (
-            0
-            if self._states
-            else FIRST_TURN * routes.costs.item(routes.state.item(TARGET)) / self._lattice.step
-        )
-        batch = int(min(SMALLEST_GROWTH + self._states // 8 + steps, LARGEST_GROWTH, problem.tally.room))
-        other = self._trees()[1 - side]
-        priority = grow(
-            self._space, self._lattice, direction, other, self._connection, root, problem.gears[side], batch
-        )
-        added = direction.tree.counts.item(STATE_COUNT) - before
-        self._states += added
-        problem.tally.vertices += added
-        return priority
-
-    def _trees(self) -> tuple[StateTree, StateTree]:
-        return self._directions[0].tree, self._directions[1].tree if len(self._directions) > 1 else NO_TREE
-
-    def _path(self) -> Path:
-        count = -LARGEST_GROWTH
-        while count < 0:
-            path = np.empty((-count, COLUMNS))
-            count = write_path(self._space.motion, *self._trees(), self._connection, path)
-        return path[:count]

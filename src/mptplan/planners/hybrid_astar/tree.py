@@ -75,9 +75,9 @@ def clear(tree: StateTree) -> None:
 clear(NO_TREE := _new_tree(1))
 
 
-def grown_tree(tree: StateTree) -> Generator[None, None, StateTree]:
-    """Return a copy with four times the room, pausing between its parts."""
-    larger = _new_tree(4 * len(tree.states))
+def grown_tree(tree: StateTree, most_states: int) -> Generator[None, None, StateTree]:
+    """Return a copy with up to four times the room, pausing between its parts."""
+    larger = _new_tree(min(4 * len(tree.states), most_states))
     larger.counts[:] = tree.counts
     pairs: list[Any] = [(tree.states, larger.states), (tree.links, larger.links)]
     for old, new in (*pairs, *zip(tree.open_lists, larger.open_lists, strict=True)):
