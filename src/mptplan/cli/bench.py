@@ -50,6 +50,7 @@ SUITE_KINDS = (
     SuiteKind(("tight",), "generated parking, aisles and corridors", suites.tight, OUTCOME_OPTIONS),
     SuiteKind(("tpcap",), "the parking competition's --cases", suites.tpcap, (*OUTCOME_OPTIONS, "cases")),
     SuiteKind(("driving",), "costmaps and replanning", suites.driving, MAP_OPTIONS),
+    SuiteKind(("closed-loop",), "five robots driven between docks", suites.closed_loop, MAP_OPTIONS),
     SuiteKind(("scale",), "time and memory against map size", suites.scale, ()),
     SuiteKind(("paper",), "the paper's tables and figures", suites.paper, PAPER_OPTIONS),
 )
@@ -112,7 +113,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     ours.add_argument("--no-ompl", action="store_true", help="use OMPL neither as a peer nor as a reference")
     ours.add_argument(
-        "--ompl-prefix", type=Path, metavar="DIR", help="an installed OMPL (default: fetch one)"
+        "--ompl-prefix", type=Path, metavar="DIR", help="an installed OMPL (default: look for one)"
     )
 
     add = parser.add_argument_group("an outside planner, in place of those peers").add_argument

@@ -6,7 +6,7 @@ The benchmarks are imported inside the functions, so that --help works without t
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mptplan.cli.options import optional_robot_from, robot_from
 from mptplan.errors import InputError, require_choice, require_count, require_number
 from mptplan.guides.choice import GUIDES
-from mptplan.maps import load_map, load_tpcap
+from mptplan.maps import Map, load_map, load_tpcap
 
 if TYPE_CHECKING:
     from mptplan.bench.outcomes.peer_run import Peer
@@ -91,11 +91,24 @@ def driving(arguments: argparse.Namespace) -> Iterator[Report]:
     from mptplan.bench.driving import driving_report
 
     _refuse_several_models(arguments, "driving")
+    return _on_maps(arguments, driving_report)
+
+
+def closed_loop(arguments: argparse.Namespace) -> Iterator[Report]:
+    from mptplan.bench.closed_loop import closed_loop_report
+
+    _refuse_several_models(arguments, "closed-loop")
+    return _on_maps(arguments, closed_loop_report)
+
+
+def _on_maps(
+    arguments: argparse.Namespace, measure: Callable[[dict[str, Map], int, int], tuple[str, bool]]
+) -> Iterator[Report]:
     rules = _rules(arguments, RACE_GUIDES)
     maps = {str(path): load_map(path, arguments.resolution) for path in arguments.map}
 
     def reports() -> Iterator[Report]:
-        yield Report(*driving_report(maps, rules.queries, rules.seed))
+        yield Report(*measure(maps, rules.queries, rules.seed))
 
     return reports()
 
