@@ -70,6 +70,8 @@ EXTENTS = 8
 MOST_MOVE_HALVINGS, TO_CONTACT = 5, EXTENTS - 1
 # The open list in which a move until contact waits. It takes several checks, and is seldom of use.
 CONTACT_DEPTH = 4
+# A move's mean cost for a unit of length rises steeply if it is this many times that at its start.
+STEEP_RISE = 2.0
 # How many of the ancestors of a state of the other tree are tried with it.
 MEETING_TRIES = 2
 # The places in `Connection.states`: a state of the start's tree, the state of the goal's tree that it joins
@@ -295,6 +297,9 @@ def _expand(space: Space, lattice: Lattice, direction: SearchDirection, state: i
             next_gear = shift(gear, distance)
             depth = _free_depth(space, lattice, tree, (end[0], end[1], start[2] + move[1]), next_gear, 0)
             mean_rate = 0.5 * (rate + pose_rate(space.cost_field, end)) if depth == 0 else rate
+            # A move that runs into a high cost is as good as blocked, so a shorter one is tried as well.
+            if mean_rate > STEEP_RISE * rate:
+                _enqueue(tree, 1, tree.states[state, PRIORITY], entry + 1)
             cost += mean_rate * travel_cost(motion, distance, move[1]) + stop_cost(
                 motion, gear, shift(0.0, distance)
             )
