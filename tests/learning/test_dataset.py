@@ -13,6 +13,7 @@ from mptplan.learning import dataset, generation
 from mptplan.learning.dataset import Demonstrations, find_shards, pack_shard, read_shard
 from mptplan.learning.examples import examples_in
 from mptplan.maps import Map
+from mptplan.pipeline.algorithms import graph_search_for
 from mptplan.robot import Robot
 
 SMALL = ["--size", "96", "--queries", "4", "--worlds", "forest", "rooms"]
@@ -94,7 +95,9 @@ def test_expert_paths_are_the_planners_own_for_discs_and_cars(tmp_path):
     assert {demos.robot.motion for demos in maps if demos.paths} == {"holonomic", "dubins", "reeds-shepp"}
     for demos in maps:
         for (start, goal), segments in zip(demos.ends, demos.paths, strict=True):
-            planner = Planner(demos.world, demos.robot, guide="none", objective="length")
+            planner = Planner(
+                demos.world, demos.robot, "none", graph_search_for(demos.robot), objective="length"
+            )
             result = planner.plan(start, goal[~np.isnan(goal)])
             np.testing.assert_allclose(segments[:, [0, 1, 3, 4]], result.segments[:, [0, 1, 3, 4]])
 
