@@ -10,7 +10,7 @@ from scenes import CELL, assert_sound, clutter, map_with, obstacles_of
 from scipy.sparse.csgraph import dijkstra
 
 from mptplan import Map, Planner, Proposal, Robot
-from mptplan.planners.visibility import graph, mesh
+from mptplan.planners.visibility import graph, index, mesh
 from mptplan.planners.visibility.index import index_of
 
 ARC_SIDES = 6
@@ -142,6 +142,7 @@ def test_a_disc_passes_a_gap_that_it_just_fits_and_no_narrower_one(gap, motion, 
     assert result.status == "solved"
     assert_sound(fitting, result, start, goal)
     assert wider.plan(start, goal, 600).status == wider.plan(goal, start, 600).status == "no_path"
+    assert wider.plan(start, goal, 600, tolerance=0.1).status == "no_path"
 
 
 def test_a_disc_round_a_wall_has_the_length_of_its_tangents_and_arcs():
@@ -235,3 +236,27 @@ def test_a_point_may_start_on_a_corner_and_run_along_a_wall():
         result = planner.plan(start, goal)
         assert result.length == pytest.approx(length, abs=1e-6)
         assert_sound(planner, result, start, goal)
+
+
+def test_a_goal_that_rounding_puts_just_beyond_a_portal_is_in_sight():
+    start, goal = (0.10187024652897687, 0.05140651592321306), (0.775, 0.6000000000000001)
+    planner = Planner(map_with((0.3, 0.5, 0.5, 0.7), (0.55, 0.75, 0.6, 0.85), size=(1.2, 1.2)), Robot(0.0))
+    assert planner.plan(start, goal).length == pytest.approx(math.dist(start, goal))
+
+
+@pytest.mark.parametrize("kind", ["noise", "boxes", "slants"])
+def test_landmarks_change_no_length_on_maps_that_have_few_corners(kind, monkeypatch):
+    monkeypatch.setattr(index, "LANDMARK_PRICE", 0)
+    for seed in range(25):
+        blocked = random_cells(np.random.default_rng(seed), kind, 10)
+        planner, points = exact_planner(blocked), lattice_queries(blocked, 12, seed)[:, 0]
+        planner.plan_many(all_pairs(points), threads=1)
+        lengths = [result.length for result in planner.plan_many(all_pairs(points), threads=1)]
+        np.testing.assert_allclose(lengths, planner.cost_table(points, points).ravel(), atol=1e-6)
+
+
+def test_a_line_that_grazes_a_wall_by_exactly_a_point_s_radius_is_bent_round_it():
+    blocked = np.zeros((9, 9), bool)
+    blocked[8, 3] = blocked[4:6, 2] = blocked[2, 3:5] = True
+    result = exact_planner(blocked).plan((4 * CELL, 0), (3 * CELL, 7 * CELL))
+    assert result.length == pytest.approx((math.hypot(1, 2) + 5) * CELL, abs=1e-6)

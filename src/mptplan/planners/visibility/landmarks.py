@@ -79,8 +79,9 @@ def place_landmarks(graph: VisibilityGraph, x: float, y: float) -> Iterator[Land
         # The sweep from the free point only finds the first landmark, and the next sweep overwrites it.
         distances[max(lane, 0)] = row = (sweep.distances * DISTANCE_UNITS).astype(np.int32)
         nearest = np.minimum(nearest, row) if lane > 0 else row
-        if lane < LANES - 1 and (row < UNREACHED).any():
-            is_landmark[chosen := (nearest % UNREACHED).argmax()] = True
+        # A component that has few corners gets some of them twice.
+        if lane < LANES - 1 and len(reached := np.flatnonzero(row < UNREACHED)):
+            is_landmark[chosen := reached[nearest[reached].argmax()]] = True
             x, y, across, up = corners[chosen].item()
             x, y = x - 1e-6 * across, y - 1e-6 * up
     yield Landmarks(distances.T.ravel(), is_landmark)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mptplan.feasibility.free_poses import check_pose
 from mptplan.planners.polylines import offer_polyline, path_along
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.visibility.index import SEARCHERS, Searcher, VisibilityIndex, new_job
@@ -16,6 +17,7 @@ from mptplan.planners.visibility.search import (
     Job,
 )
 from mptplan.scene.query import Query
+from mptplan.space.collision.shape import grown
 from mptplan.space.state_space import Space
 from mptplan.status import MESSAGES, Status
 
@@ -23,6 +25,12 @@ from mptplan.status import MESSAGES, Status
 def prefers_shortest(space: Space) -> bool:
     """Whether a disc's shortest path is the one that is wanted."""
     return space.cost_field.is_uniform and not space.motion.arc_radius
+
+
+def goal_stands_for_region(problem: Problem) -> bool:
+    """Whether all of the goal region is free and so joined to the goal, which then decides for all of it."""
+    space, (centre, tolerance, _) = problem.space, problem.goal
+    return not tolerance or check_pose(space._replace(shape=grown(space.shape, tolerance)), centre)[0]
 
 
 def shortest_path(problem: Problem, index: VisibilityIndex) -> Steps:
@@ -44,7 +52,7 @@ def shortest_path(problem: Problem, index: VisibilityIndex) -> Steps:
                 tally.trees.append(_tree_edges(index, searcher, job))
     _, outcome, _, first, stop = job.answers.item(0)
     corners = job.vertices[first + 1 : stop - 1][:: -1 if is_reversed else 1]
-    if outcome in (APART, EXHAUSTED) and is_parted and not problem.goal.tolerance:
+    if outcome in (APART, EXHAUSTED) and is_parted and goal_stands_for_region(problem):
         problem.proof = MESSAGES[Status.NO_PATH]
     if outcome not in (SHORTEST, UNPROVEN):
         return

@@ -96,7 +96,7 @@ def _line_to(
     from_x, from_y = vertices[count - 1, 0], vertices[count - 1, 1]
     steps, near = max(abs(x - from_x), abs(y - from_y)), 4.0 * (graph.radius + CORNER_GAP * graph.epsilon)
     is_sure = not (has_free_end or (steps * near > 0.5 and not graph.orbit))
-    if not (is_sure or line_is_clear(graph.obstacles, from_x, from_y, x, y, graph.radius)):
+    if not (is_sure or _is_surely_free(graph, from_x, from_y, x, y)):
         if graph.orbit:
             return NOT_FREE
         is_level = abs(x - from_x) == steps
@@ -120,9 +120,15 @@ def _free_line_to(graph: VisibilityGraph, point: tuple[float, float], vertices: 
     x, y = vertices[count - 1, 0], vertices[count - 1, 1]
     if x == point[0] and y == point[1]:
         return count
-    if not line_is_clear(graph.obstacles, x, y, point[0], point[1], graph.radius):
+    if not _is_surely_free(graph, x, y, point[0], point[1]):
         return NOT_FREE
     return _append(point[0], point[1], vertices, count)
+
+
+@routine
+def _is_surely_free(graph: VisibilityGraph, ax: float, ay: float, bx: float, by: float) -> bool:
+    """Whether a line is free with enough to spare for the rounding that turning it into a segment brings."""
+    return line_is_clear(graph.obstacles, ax, ay, bx, by, graph.radius + 0.03 * graph.epsilon)
 
 
 @routine
@@ -151,7 +157,7 @@ def _polygon(
         is_free = True
         for end in range(2):
             touch_x, touch_y = round_bend(bend, angle + end * span, graph.orbit)
-            is_free = is_free and line_is_clear(graph.obstacles, touch_x, touch_y, x, y, graph.radius)
+            is_free = is_free and _is_surely_free(graph, touch_x, touch_y, x, y)
         if is_free:
             count, angle, is_first = _line_to(graph, x, y, is_first, vertices, count), angle + span, False
             if count < 0 or angle > last - 1e-12:

@@ -51,7 +51,7 @@ def sees(mesh: Mesh, ax: float, ay: float, bx: float, by: float) -> bool:
         rise = abs(portal["y"] - ay)
         if (portal["right"] - ax) / rise <= slope:
             number += 1
-        elif (portal["left"] - ax) / rise < slope and rise < abs(by - ay):
+        elif (portal["left"] - ax) / rise < slope and (portal["y"] < by) == (way == UPWARDS):
             here, number, stop = portal["beyond"], np.int64(portal["first"]), np.int64(portal["stop"])
         else:
             break
