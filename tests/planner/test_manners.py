@@ -26,6 +26,7 @@ from scenes import (
 )
 from shapely import LineString
 
+import mptplan
 from mptplan import Costs, Map, Planner, Robot, load_map
 
 DEPOT = Path(__file__).parents[2] / "examples" / "depot.yaml"
@@ -190,3 +191,18 @@ def test_a_winding_corridor(objective, seed):
         Map.from_array(blocked, CELL), make_robot("dubins", 0.6, radius=0.2), objective=objective
     )
     solve(planner, track[0], track[-1])
+
+
+def test_a_lap_through_stops_without_yaws_has_no_loop():
+    world = mptplan.load_map(Path(__file__).parents[2] / "examples" / "depot.yaml")
+    robot = make_robot("reeds-shepp", 0.9, footprint=[(1.1, 0.35), (-0.3, 0.35), (-0.3, -0.35), (1.1, -0.35)])
+    planner, home = Planner(world, robot), (20, 5, 1.57)
+    chosen = solve(planner, home, home, via=[(26, 9, -0.8), (23, 3, math.pi)])
+    assert solve(planner, home, home, via=[(26, 9), (23, 3)]).cost < 1.05 * chosen.cost
+
+
+def test_a_car_rolls_into_its_approach_without_halting_to_steer():
+    planner = Planner(map_with(size=(12, 12)), make_robot("dubins", 1.0, footprint=BOX))
+    result = solve(planner, (2, 2, math.pi / 2), (9, 8, -math.pi / 2), approach=1.0)
+    speeds = result.trajectory(mptplan.Limits())[:, 4]
+    assert speeds[100:-100].min() > 0.2

@@ -282,7 +282,8 @@ def _plot(
 ) -> None:
     from mptplan.plot import save_plot
 
-    title = f"{Path(arguments.map).name}: {planner.robot.motion} robot, guide {result.guide}"
+    title = f"{Path(arguments.map).name}: {planner.robot.motion} robot"
+    title += "" if result.guide == "none" else f", guide {result.guide}"
     ends = arguments.start, arguments.goal
     save_plot(
         arguments.plot, planner.world, planner.robot, result, titles=[title], ends=ends, trajectory=trajectory

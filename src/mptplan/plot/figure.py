@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from mptplan._runtime.files import replacing, require_writable
 from mptplan.errors import InputError
 from mptplan.feasibility.proof import Proof
+from mptplan.geometry.segments import end_of
 from mptplan.maps import Map
 from mptplan.maps.frame import Frame
 from mptplan.plot import elements
@@ -65,7 +66,7 @@ def save_plot(
     """
     require_plot_file(path)
     results = [results] if isinstance(results, Result) else list(results)
-    titles = [f"Guide: {result.guide}" for result in results] if titles is None else titles
+    titles = [_default_title(result) for result in results] if titles is None else titles
     if not results or len(titles) != len(results):
         raise InputError(
             f"there are {len(results)} results and {len(titles)} titles; give one of each a panel"
@@ -89,7 +90,9 @@ def save_plot(
             poses = {proof.end: proof.pose} | poses
             _draw_proof(axes, proof)
             _draw_close_up(axes, world, robot, result, proof, poses)
-        for name, pose in poses.items():
+        _draw_stops(axes, result)
+        # The start is drawn last, because on a lap the larger goal would hide it.
+        for name, pose in sorted(poses.items()):
             _draw_end(axes, robot, pose, name)
         _label(axes, title, result)
     if trajectory is not None and below is not None:
@@ -252,6 +255,18 @@ def _draw_close_up(
     axes.add_patch(
         Rectangle((left, bottom), 2 * half, 2 * half, fill=False, color=COLOURS["stopped"], zorder=7)
     )
+
+
+def _default_title(result: Result) -> str:
+    return f"{result.robot.motion.capitalize()} robot" if result.guide == "none" else f"Guide: {result.guide}"
+
+
+def _draw_stops(axes: Axes, result: Result) -> None:
+    if ends := [end_of(leg) for leg in result._legs[:-1] if len(leg)]:
+        x, y, _ = result._frame.to_world(np.array(ends)).T
+        axes.plot(
+            x, y, "D", markersize=5, color=COLOURS["goal"], markeredgecolor="white", zorder=6, label="stop"
+        )
 
 
 def _draw_end(axes: Axes, robot: Robot, pose: Sequence[float], name: str) -> None:
