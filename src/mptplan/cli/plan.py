@@ -12,6 +12,7 @@ from mptplan import output
 from mptplan._runtime.files import require_writable
 from mptplan._runtime.threads import interruptibly
 from mptplan.cli import report, speeds
+from mptplan.cli.costs import add_cost_options, costs_from, is_polygon, load_mask
 from mptplan.cli.options import (
     add_map_options,
     add_planner_options,
@@ -20,8 +21,8 @@ from mptplan.cli.options import (
 )
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_number
-from mptplan.maps import Map, load_map, load_tpcap
-from mptplan.maps.loading import ROS_SUFFIXES, map_files
+from mptplan.maps import load_map, load_tpcap
+from mptplan.maps.loading import map_files
 from mptplan.maps.queries import read_queries
 from mptplan.pipeline.approach import Approach
 from mptplan.planner import Planner
@@ -29,12 +30,6 @@ from mptplan.result import Result
 from mptplan.robot import Robot
 from mptplan.status import Status
 from mptplan.trajectory.limits import DEFAULT_DT
-
-WEIGHTS = {
-    "clearance_weight": "against a wall",
-    "costmap_weight": "at the map's highest graded cost",
-    "unknown_weight": "in unknown space",
-}
 
 logger = logging.getLogger("mptplan")
 
@@ -78,31 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--no-explore", action="store_true", help="keep the path inside the guide's region")
 
-    add = parser.add_argument_group("costs").add_argument
-    add(
-        "--clearance",
-        type=float,
-        metavar="M",
-        help="keep this far from obstacles where there is room; default: chosen by the objective",
-    )
-    add("--margin", type=float, default=0.0, metavar="M", help="never come nearer, except at a nearer end")
-    for name, cause in WEIGHTS.items():
-        default = getattr(Costs, name)
-        add(
-            f"--{name.replace('_', '-')}",
-            type=float,
-            default=default,
-            metavar="W",
-            help=f"the extra cost of a metre {cause}; default: {default:g}",
-        )
-    add(
-        "--keep-out",
-        action="append",
-        default=[],
-        metavar="ZONE",
-        help="a mask's map file, or a polygon '[[x, y], ...]' in metres; may be repeated",
-    )
-
+    add_cost_options(parser)
     speeds.add_speed_options(parser)
 
     add = parser.add_argument_group("output").add_argument
@@ -232,7 +203,7 @@ def _spare_the_maps(arguments: argparse.Namespace) -> None:
     sources = [
         file
         for name in (arguments.map, arguments.speed_mask, *arguments.keep_out)
-        if name is not None and not _is_polygon(name)
+        if name is not None and not is_polygon(name)
         for file in map_files(Path(name))
     ]
     if any(map(Path(arguments.plot).samefile, sources)):
@@ -240,26 +211,8 @@ def _spare_the_maps(arguments: argparse.Namespace) -> None:
 
 
 def _costs(arguments: argparse.Namespace) -> Costs:
-    zones = {
-        zone: zone if _is_polygon(zone) else _mask(zone, arguments.resolution) for zone in arguments.keep_out
-    }
-    mask = None if arguments.speed_mask is None else _mask(arguments.speed_mask, arguments.resolution)
-    return Costs(
-        arguments.clearance,
-        **{name: getattr(arguments, name) for name in WEIGHTS},
-        keep_out=zones,
-        margin=arguments.margin,
-        speed_mask=speeds.speed_mask_from(arguments, mask),
-    )
-
-
-def _is_polygon(zone: str) -> bool:
-    return zone.lstrip().startswith(("[", "("))
-
-
-def _mask(name: str, resolution: float | None) -> Map:
-    """A ROS mask states its own resolution, even where the map is a plain image."""
-    return load_map(name, None if Path(name).suffix.lower() in ROS_SUFFIXES else resolution)
+    mask = None if arguments.speed_mask is None else load_mask(arguments.speed_mask, arguments.resolution)
+    return costs_from(arguments, speeds.speed_mask_from(arguments, mask))
 
 
 def _plan_options(arguments: argparse.Namespace) -> dict[str, Any]:
