@@ -21,6 +21,8 @@ Steps = Generator[None, None, None]
 
 # A path that costs this many times the straight line is a detour.
 DETOUR = 1.1
+# A path squeezes if the barrier's part of its cost comes to this many times the barrier's width.
+SQUEEZE = 100.0
 
 
 @dataclass(slots=True)
@@ -57,6 +59,15 @@ class Problem:
         """Whether a path found in a region is such a detour that a much better one could lie outside."""
         direct = math.dist(self.query.start[:2], self.query.goal[:2]) + 2 * self.space.motion.turning
         return self.region is not None and self.explore and DETOUR * direct < self.cost < math.inf
+
+    @property
+    def squeezes(self) -> bool:
+        """Whether the path pays so much for clearance that it may lead through a gap which coarse tiles hid."""
+        field = self.space.cost_field
+        if self.path is None or not 0 < SQUEEZE * field.barrier < self.cost - self.length:
+            return False
+        without = self.space._replace(cost_field=field._replace(barrier=0.0))
+        return self.cost - measure_path(without, self.path, self.gears)[0] > SQUEEZE * field.barrier
 
     @property
     def ends_on_goal(self) -> bool:

@@ -18,14 +18,12 @@ import math
 from contextlib import ExitStack, closing
 from itertools import count, islice
 
-from mptplan.geometry.segments import Path
 from mptplan.planners.hybrid_astar.bidirectional import BidirectionalSearch, SearchSettings
 from mptplan.planners.hybrid_astar.routing import routing_for
 from mptplan.planners.hybrid_astar.tree import FIRST_CAPACITY
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.search_mask import EVERYWHERE
 from mptplan.space.cost_field import UNIFORM_COST
-from mptplan.space.state_space import measure_path
 
 # The most states of one tree, and of one that has a search without costs beside it.
 MOST_STATES, MOST_STATES_WITH_COSTS = 128 * FIRST_CAPACITY, 16 * FIRST_CAPACITY
@@ -37,8 +35,6 @@ GREEDY_AFTER, PLAIN_AFTER = 8, 16
 PLAIN_TURNS = 8
 # A search that runs out of moves or of room without a path is tried again with shorter steps.
 SHORTER_STEPS = 0.6
-# A path squeezes if the steep part of the clearance's cost comes to this many times its width.
-SQUEEZE = 100.0
 # The search looks wherever the guide gives this probability or more, for so many states.
 HYBRID_THRESHOLD, TRUSTED_STATES = 0.25, 4000
 
@@ -57,19 +53,10 @@ def hybrid_astar(problem: Problem) -> Steps:
         yield from _round(problem, settings)
     if problem.path is None:
         yield from _round(problem, settings._replace(step_scale=SHORTER_STEPS))
-    elif _squeezes(problem, problem.path):
+    elif problem.squeezes:
         yield from _round(problem, settings._replace(has_fine_routes=True))
     if problem.path is not None and not problem.satisfied:
         yield from _round(problem, settings._replace(weight=1.0, step_scale=SHORTER_STEPS))
-
-
-def _squeezes(problem: Problem, path: Path) -> bool:
-    """Whether a path pays so much for clearance that it may lead through a gap which coarse tiles hid."""
-    space = problem.space
-    if not space.cost_field.barrier:
-        return False
-    without = space._replace(cost_field=space.cost_field._replace(barrier=0.0))
-    return problem.cost - measure_path(without, path, problem.gears)[0] > SQUEEZE * space.cost_field.barrier
 
 
 def _round(problem: Problem, settings: SearchSettings) -> Steps:
