@@ -73,6 +73,9 @@ def routine(function: Function, *, inline: bool = True) -> Function:
     both = _Routine(function)
     functools.update_wrapper(both, function)
     both.compiled = numba.njit(forceinline=inline, **ROUTINE_OPTIONS)(function)
+    # Numba would otherwise compile it again for each constant integer or boolean that a caller passes.
+    compile_for = both.compiled.compile
+    both.compiled.compile = lambda types: compile_for(tuple(map(numba.types.unliteral, types)))
     return cast(Function, both)
 
 

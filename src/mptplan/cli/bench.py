@@ -152,7 +152,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     paper.add_argument("--planner", action="append", metavar="NAME", help="only this one, such as 'MPT-RRT*'")
     paper.add_argument("--table", action="append", metavar="NAME", help="only forest, maze, sizes or cars")
     paper.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core)")
-    paper.add_argument("--ray", metavar="HOST:PORT", help="work on this Ray cluster")
+    paper.add_argument("--ray", metavar="ADDRESS", help="work on this Ray cluster")
 
 
 def run(arguments: argparse.Namespace) -> int:

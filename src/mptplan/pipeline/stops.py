@@ -118,7 +118,7 @@ def second_try(method: Method, request: Request) -> Iterator[tuple[Method, Reque
 def _with_through_heading(
     method: Method, request: Request, arriving: Problem, leaving: Problem
 ) -> list[Problem]:
-    """If a car takes a roundabout way through a stop, plan both legs again to pass it in their mean direction."""
+    """If a car's way through a stop is roundabout, plan both legs again to pass in their mean direction."""
     assert arriving.path is not None and leaving.path is not None
     (x, y, _), radius = arrival(arriving), NEAR_STOP_RADII * leaving.space.motion.turning
     direction, driven, direct = 0j, 0.0, 0.0

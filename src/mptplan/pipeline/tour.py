@@ -93,7 +93,7 @@ def _plan_with_approaches(method: Method, request: Request, start: Pose, stops: 
 
 
 def _with_run_in(method: Method, request: Request, leg: Problem, path: Path) -> Path:
-    """Return a last leg that ends straight if it can, since a car cannot steer at once from an arc to a line."""
+    """Return a last leg that ends straight if it can, since a car needs some way to straighten its wheels."""
     space, gear = leg.space, leg.gears[1]
     if not len(path) or path[-1, DISTANCE] * gear <= 0 or request.is_over():
         return path

@@ -62,7 +62,7 @@ class Problem:
 
     @property
     def squeezes(self) -> bool:
-        """Whether the path pays so much for clearance that it may lead through a gap which coarse tiles hid."""
+        """Whether the path pays so much for clearance that it may pass a gap which coarse tiles hid."""
         field = self.space.cost_field
         if self.path is None or not 0 < SQUEEZE * field.barrier < self.cost - self.length:
             return False
