@@ -33,6 +33,21 @@ def our_imports(tree):
             yield MODULES.get(name) or MODULES[name.rpartition(".")[0]]
 
 
+def constants(tree):
+    for node in tree.body:
+        targets = (
+            node.targets
+            if isinstance(node, ast.Assign)
+            else [node.target]
+            if isinstance(node, ast.AnnAssign)
+            else []
+        )
+        for target in targets:
+            yield from (
+                name.id for name in ast.walk(target) if isinstance(name, ast.Name) and name.id.isupper()
+            )
+
+
 def test_an_import_inside_a_function_is_seen():
     tree = ast.parse("def draw():\n    from mptplan.plot import elements, save_plot")
     assert [*our_imports(tree)] == [Path("plot/elements.py"), Path("plot/__init__.py")]
@@ -58,3 +73,11 @@ def test_only_learning_imports_pytorch():
 
 def test_at_most_ten_modules_lie_at_the_top():
     assert len([*ROOT.glob("*.py")]) <= 10
+
+
+def test_no_two_constants_share_a_name():
+    homes = defaultdict(set)
+    for path, tree in SOURCES.items():
+        for name in constants(tree):
+            homes[name].add(str(path))
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
