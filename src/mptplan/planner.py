@@ -59,7 +59,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 # Preparing more cells than this could keep Ctrl-C waiting.
-LARGE_MAP = 5_000_000
+SLOW_TO_PREPARE = 5_000_000
 # The most costs in a table, which then takes 800 MB.
 MAX_TABLE = 100_000_000
 
@@ -440,7 +440,7 @@ def _planned(
 
 
 def _prepared(world: Map, prepare: Callable[[], Item]) -> Item:
-    return interruptibly(prepare) if world.blocked.size > LARGE_MAP else prepare()
+    return interruptibly(prepare) if world.blocked.size > SLOW_TO_PREPARE else prepare()
 
 
 def _listed(name: str, items: Iterable[Item], form: str) -> list[Item]:

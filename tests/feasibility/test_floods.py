@@ -12,7 +12,7 @@ from mptplan.feasibility.box_tiles import REACHED, TILES_USED
 from mptplan.feasibility.convex_cover import convex_cover
 from mptplan.feasibility.floodings import DrivingLevel, driving_flooding, sliding_flooding
 from mptplan.feasibility.piece_graph import neighbours, pieces_at
-from mptplan.feasibility.reachability import ESCAPED, EXHAUSTED, OUT_OF_TILES, Flood
+from mptplan.feasibility.reachability import ENCLOSED, ESCAPED, OUT_OF_TILES, Flood
 from mptplan.feasibility.rooms import RoomSet
 from mptplan.feasibility.stencils import dubins_moves
 from mptplan.geometry.segments import advance
@@ -32,7 +32,7 @@ def finished(scene, flooding, to_target=False):
     if not to_target:
         flooding = flooding._replace(targets=flooding.targets * (1, 1, 0) - (0, 0, 1))
     flood = Flood(scene.obstacles.cells, flooding)
-    while flood.state not in (EXHAUSTED, ESCAPED) and flood.work < 1e8:
+    while flood.state not in (ENCLOSED, ESCAPED) and flood.work < 1e8:
         flood.advance()
         if flood.state == OUT_OF_TILES:
             list(flood.enlarge())
@@ -41,7 +41,7 @@ def finished(scene, flooding, to_target=False):
 
 def missed(flood, scene, poses):
     """Return the poses that lie in no reached box, unless the flood was cut short."""
-    if flood.state != EXHAUSTED:
+    if flood.state != ENCLOSED:
         return []
     grid, cover, used = flood.flooding.grid, flood.flooding.cover, flood.tiles.counts[TILES_USED]
     places = map(tuple, flood.tiles.headers[:used, :3].tolist())
@@ -95,7 +95,7 @@ def test_a_box_is_kept_if_one_pose_in_it_just_fits(shape, seed=0, poses=12):
             fineness = 2.0 ** rng.integers(-5, 2), int(rng.choice([8, 32, 256])), int(rng.integers(7))
             ends = [end, region_round(rng, scene, pose[0])][:: rng.choice([-1, 1])]
             flood = finished(scene, sliding_flooding(scene, *ends, *fineness), to_target=True)
-            assert flood.state != EXHAUSTED, fineness
+            assert flood.state != ENCLOSED, fineness
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -113,7 +113,7 @@ def test_a_sliding_flood_holds_a_carved_drive(shape, seed=0, drives=2):
         for side, sectors in [(4.0, 32), (1.0, 64), (0.25, 256)]:
             flooding = sliding_flooding(scene, source, target, side, sectors if robot.footprint else 1, 3)
             assert not missed(finished(scene, flooding), scene, poses[::7])
-            assert finished(scene, flooding, to_target=True).state != EXHAUSTED
+            assert finished(scene, flooding, to_target=True).state != ENCLOSED
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -141,7 +141,7 @@ def test_a_driving_flood_holds_a_carved_drive(shape, seed=0, drives=4):
                 float(sign),
                 DrivingLevel(side, sectors, turned),
             )
-            assert finished(scene, flooding, to_target=True).state != EXHAUSTED
+            assert finished(scene, flooding, to_target=True).state != ENCLOSED
         assert not missed(finished(scene, flooding), scene, poses[3::3])
 
 
@@ -170,7 +170,7 @@ def test_a_flood_from_doorways_holds_a_drive_out_of_a_room(shape, seed=0, drives
             flooding = driving_flooding(
                 scene, source, target, float(sign), level, rooms.rooms, rooms.doorways()
             )
-            assert finished(scene, flooding, to_target=True).state != EXHAUSTED
+            assert finished(scene, flooding, to_target=True).state != ENCLOSED
 
 
 def test_pieces_are_neighbours_if_two_of_their_cells_share_a_side():
@@ -191,7 +191,7 @@ def test_pieces_are_neighbours_if_two_of_their_cells_share_a_side():
 
 
 @pytest.mark.parametrize("upright", [False, True])
-@pytest.mark.parametrize(("width", "state"), [(0.6, ESCAPED), (0.601, EXHAUSTED)])
+@pytest.mark.parametrize(("width", "state"), [(0.6, ESCAPED), (0.601, ENCLOSED)])
 def test_a_corridor_exactly_as_wide_as_the_robot_stays_open(upright, width, state):
     # The map's own edges close the two rooms. The corridor between them is 0.6 m wide.
     blocked = np.zeros((40, 150), bool)

@@ -100,7 +100,7 @@ def test_long_searches_and_long_paths_are_finished(monkeypatch):
     monkeypatch.setattr(index, "new_workspace", cramped)
     monkeypatch.setattr(index.SEARCHERS, "_idle", [])
     for patience in (1.0, 0.0):
-        monkeypatch.setattr(plain, "PATIENCE", patience)
+        monkeypatch.setattr(plain, "PLAIN_TIME_SHARE", patience)
         planner = Planner(world, Robot(0.0))
         results = planner.plan_many(queries, threads=1, max_time=600)
         assert [result.waypoints.tolist() for result in results] == expected

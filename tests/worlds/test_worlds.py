@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from mptplan import InputError
 from mptplan.worlds import WORLDS, paper_forest, paper_maze
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas
 from mptplan.worlds.layout import Box
 
 GENERATORS = WORLDS | {"paper forest": paper_forest, "paper maze": paper_maze}
@@ -53,8 +53,8 @@ def test_impossible_shapes_are_refused(name, shape):
 def test_the_thinnest_wall_parts_two_rooms(angle, bend):
     for x in np.linspace(-3, 3, 25):
         canvas = Canvas((200, 200), BLOCKED, angle, bend)
-        canvas.box(Box(-50, -50, x - canvas.thinnest_wall / 2, 50), FREE)
-        canvas.box(Box(x + canvas.thinnest_wall / 2, -50, 50, 50), FREE)
+        canvas.box(Box(-50, -50, x - canvas.thinnest_wall / 2, 50), FREE_PIXEL)
+        canvas.box(Box(x + canvas.thinnest_wall / 2, -50, 50, 50), FREE_PIXEL)
         assert ndimage.label(~canvas.cells())[1] == 2
 
 

@@ -13,7 +13,7 @@ from mptplan.bench.overlaps import cell_lookup, diagonal_leaks, disc_overlaps, f
 if TYPE_CHECKING:
     from mptplan import Map, Result, Robot
 
-ALLOWED_OVERLAP = 1e-8
+CHECKED_OVERLAP = 1e-8
 # In metres and radians.
 ROUNDING = 1e-7
 POSES_CHECKED = 100
@@ -122,7 +122,7 @@ def _sampling_faults(samples: np.ndarray, segments: np.ndarray) -> Iterator[str]
 
 
 def collision_faults(
-    world: Map, robot: Robot, segments: np.ndarray, allow_unknown: bool, overlap: float = ALLOWED_OVERLAP
+    world: Map, robot: Robot, segments: np.ndarray, allow_unknown: bool, overlap: float = CHECKED_OVERLAP
 ) -> Iterator[str]:
     """Yield a sentence if a motion in the world frame goes more than `overlap` metres into an obstacle."""
     is_blocked = cell_lookup(world.blocked, world.unknown if allow_unknown else None)
@@ -137,7 +137,7 @@ def collision_faults(
     else:
         radius = robot.radius or 0.0
         cells = disc_overlaps(is_blocked, path, radius / size, allowed)
-        if radius <= ALLOWED_OVERLAP and len(leaks := diagonal_leaks(is_blocked, path, allowed)):
+        if radius <= CHECKED_OVERLAP and len(leaks := diagonal_leaks(is_blocked, path, allowed)):
             where = origin + leaks[0] * cell
             yield f"the path slips between two diagonal cells at ({where.real:.4f}, {where.imag:.4f})"
     if len(cells):

@@ -18,7 +18,7 @@ from mptplan.bench.suites import BUILDING_SHAPE, no_query, random_course
 from mptplan.maps.grid import GRADED_COST
 from mptplan.worlds.paper import RESOLUTION
 
-RADIUS = 0.2
+DRIVING_RADIUS = 0.2
 UPDATE_SHAPE, PATCH = (2000, 2000), 100
 SOAK_SHAPE = (240, 240)
 SOAK_REPLANS_PER_QUERY = 400
@@ -42,13 +42,13 @@ def driving_report(maps: dict[str, Map], queries: int, seed: int) -> tuple[str, 
 
 def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Grid searches keep to cells that hold the robot anywhere, and pay the same rate for each."""
-    course = random_course(world, Robot(radius=RADIUS), rng, count)
-    costs = inflate(world.blocked, world.resolution, RADIUS)
+    course = random_course(world, Robot(radius=DRIVING_RADIUS), rng, count)
+    costs = inflate(world.blocked, world.resolution, DRIVING_RADIUS)
     rates = 1 + Costs().costmap_weight * (costs / GRADED_COST)
     grid_rates = np.where(course.grid.free, rates, np.inf)
     graph, weights = grid_graph(grid_rates), grid_rates.astype(np.float32)
     planner = Planner(
-        Map.from_costmap(costs, 1.0), Robot(radius=RADIUS / world.resolution), objective="length"
+        Map.from_costmap(costs, 1.0), Robot(radius=DRIVING_RADIUS / world.resolution), objective="length"
     )
     ours, theirs, ratios, faulty = [], [], [], 0
     for (start, goal), _ in course.queries:
@@ -73,7 +73,7 @@ def _on_costmap(name: str, world: Map, count: int, rng: np.random.Generator) -> 
 
 
 def _updating(count: int, rng: np.random.Generator) -> Iterator[Measurement]:
-    robot, blocked = Robot(radius=RADIUS), worlds.paper_forest(rng, UPDATE_SHAPE)
+    robot, blocked = Robot(radius=DRIVING_RADIUS), worlds.paper_forest(rng, UPDATE_SHAPE)
     planner = Planner(Map.from_array(blocked, RESOLUTION), robot, objective="length")
     updating, afresh = [], []
     for query, _ in random_course(planner.world, robot, rng, count).queries:
@@ -98,7 +98,7 @@ def _updating(count: int, rng: np.random.Generator) -> Iterator[Measurement]:
 
 def _soak(replans: int, rng: np.random.Generator) -> Iterator[Measurement]:
     """Drive from goal to goal among wandering boxes."""
-    robot, still = Robot(radius=RADIUS, motion="differential"), worlds.paper_forest(rng, SOAK_SHAPE)
+    robot, still = Robot(radius=DRIVING_RADIUS, motion="differential"), worlds.paper_forest(rng, SOAK_SHAPE)
     planner = Planner(
         Map.from_array(still, RESOLUTION), robot, objective="length", costs=Costs(clearance=0.3)
     )

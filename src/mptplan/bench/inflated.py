@@ -10,7 +10,7 @@ from mptplan.bench.overlaps import cell_lookup, disc_overlaps
 from mptplan.bench.theta_star import any_angle_length
 from mptplan.maps.queries import Ends
 
-REGION_MARGIN = 0.05
+REGION_LENGTH_MARGIN = 0.05
 # Draws in a row that may fail before a map counts as having no detours.
 PATIENCE = 1000
 
@@ -57,7 +57,9 @@ class InflatedGrid:
 
     def region_holds_path(self, region: np.ndarray, query: Ends, reference: float) -> bool:
         """Return whether a guide's region holds a path within 5% of the reference length."""
-        return math.isfinite(any_angle_length(self.free & region, *query, (1 + REGION_MARGIN) * reference))
+        return math.isfinite(
+            any_angle_length(self.free & region, *query, (1 + REGION_LENGTH_MARGIN) * reference)
+        )
 
     def region_share(self, region: np.ndarray) -> float:
         return np.count_nonzero(self.free & region) / np.count_nonzero(self.free)

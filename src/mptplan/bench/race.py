@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from mptplan import Guide, InputError, Map, Planner, Result, Robot, Status
 from mptplan.bench.checker import path_faults
-from mptplan.bench.inflated import REGION_MARGIN
+from mptplan.bench.inflated import REGION_LENGTH_MARGIN
 from mptplan.bench.own_guide import guide_name, load_guide, require_distinct
 from mptplan.bench.peers import GRID_PEER, OMPL_PLANNERS, Attempt, GridAStar, Ompl, OmplProblem
 from mptplan.bench.suites import Course, Suite, no_query
@@ -225,7 +225,7 @@ class _Heat:
         if self.is_car or self.robot.footprint is not None:
             return trial
         # The inflated grid closes some real gaps, so a checked path of ours inside the region counts too.
-        is_short = not trial.faults and result.length <= (1 + REGION_MARGIN) * case.reference
+        is_short = not trial.faults and result.length <= (1 + REGION_LENGTH_MARGIN) * case.reference
         holds = (is_short and not result.explored) or self.grid.region_holds_path(
             region, case.query, case.reference / self.world.resolution
         )

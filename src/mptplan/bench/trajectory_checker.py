@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mptplan.bench.checker import ALLOWED_OVERLAP, ROUNDING, collision_faults, wrapped
+from mptplan.bench.checker import CHECKED_OVERLAP, ROUNDING, collision_faults, wrapped
 from mptplan.bench.site import Site
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ def _motion_collisions(
     if not len(segments):
         return
     most = np.hypot(limits.acceleration, limits.lateral_acceleration) + _turn_acceleration(limits) * reach
-    stray = ALLOWED_OVERLAP + most * np.diff(rows[:, 0]).max() ** 2 / 8
+    stray = CHECKED_OVERLAP + most * np.diff(rows[:, 0]).max() ** 2 / 8
     yield from collision_faults(world, robot, segments * (1, 1, 1, 0, 0, 0), allow_unknown)
     for fault in (
         collision_faults(world, robot, segments, allow_unknown, stray) if stray < world.resolution / 4 else ()

@@ -34,7 +34,7 @@ EXTRAS = {
     **dict.fromkeys(("pyastar2d", "scipy", "shapely"), "bench"),
     "ray": "ray",
 }
-INTERRUPTED, BROKEN_PIPE = 130, 141
+INTERRUPTED_STATUS, BROKEN_PIPE = 130, 141
 # How long a terminated command may take to stop its workers and remove its drafts.
 CLEAN_UP_SECONDS = 10
 
@@ -68,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return INTERRUPTED_STATUS
     except BrokenPipeError:
         # The reader, such as `head`, has left.
         _discard_output()
@@ -89,7 +89,7 @@ def command() -> NoReturn:
     warnings.filterwarnings("ignore", "tqdm:disabling monitor")
     received = _interrupt_on_termination()
     status = main()
-    if status == INTERRUPTED:
+    if status == INTERRUPTED_STATUS:
         status = 128 + received[0] if received else status
         if threading.active_count() > 1:
             # Do not wait for a thread that is still preparing a map. Drafts have been removed by now.

@@ -16,13 +16,13 @@ from mptplan.worlds.paper import RESOLUTION, paper_maze
 ROBOT = Robot(radius=0.2)
 # The middles of two rooms, which are free in every such maze.
 ENDS = (4.8, 4.8), (19.2, 19.2)
-GUIDES = {"mpt": "RRT* + transformer", "geodesic": "RRT* + geodesic guide", "none": "RRT* alone"}
+DEMO_TITLES = {"mpt": "RRT* + transformer", "geodesic": "RRT* + geodesic guide", "none": "RRT* alone"}
 # The paper's protocol: each search stops once its path is nearly as short as a reference.
 SLACK = 1.05
-REPEATS = 5
+DEMO_REPEATS = 5
 INTRODUCTION = f"""\
 A generated maze. Each RRT* runs untightened, until it is within {SLACK - 1:.0%} of the default planner's
-length. Each row is the median of {REPEATS} runs, and includes the guide's time.
+length. Each row is the median of {DEMO_REPEATS} runs, and includes the guide's time.
 """
 
 
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     reference = _typical(Planner(world, ROBOT, objective="length"), None)
     results = {}
-    for guide, title in GUIDES.items():
+    for guide, title in DEMO_TITLES.items():
         planner = Planner(world, ROBOT, guide, "rrtstar", objective="length", tighten=False, keep_tree=True)
         results[title] = _typical(planner, SLACK * reference.length)
 
@@ -56,5 +56,5 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _typical(planner: Planner, target_length: float | None) -> Result:
     """Return the run of median time, so that neither a lucky seed nor a cold processor decides."""
-    runs = [planner.plan(*ENDS, target_length=target_length, seed=seed) for seed in range(REPEATS)]
-    return sorted(runs, key=lambda result: result.timings["total"])[REPEATS // 2]
+    runs = [planner.plan(*ENDS, target_length=target_length, seed=seed) for seed in range(DEMO_REPEATS)]
+    return sorted(runs, key=lambda result: result.timings["total"])[DEMO_REPEATS // 2]

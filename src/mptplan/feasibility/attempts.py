@@ -9,7 +9,7 @@ from mptplan.feasibility.convex_cover import convex_cover
 from mptplan.feasibility.floodings import DrivingLevel, driving_flooding, sliding_flooding
 from mptplan.feasibility.free_boxes import MOST_HALVINGS
 from mptplan.feasibility.proof import reached_points, write_proof
-from mptplan.feasibility.reachability import EXHAUSTED, OUT_OF_TILES, Flood
+from mptplan.feasibility.reachability import ENCLOSED, OUT_OF_TILES, Flood
 from mptplan.feasibility.rooms import RoomSet
 from mptplan.feasibility.turns import Attempt, FloodRunner
 from mptplan.scene.query import Query
@@ -54,7 +54,7 @@ def slide(ends: Ends) -> Attempt:
         }
         if (flood := (yield from runner.first_to_end(list(signs)))) is None:
             break
-        if flood.state == EXHAUSTED:
+        if flood.state == ENCLOSED:
             return (yield from write_proof(query, flood, signs[flood] > 0))
         del signs, flood
         yield None
@@ -71,7 +71,7 @@ def drive(ends: Ends, sign: float, levels: range) -> Attempt:
         )
         if not (yield from runner.first_to_end([flood])):
             break
-        if flood.state == EXHAUSTED:
+        if flood.state == ENCLOSED:
             return (yield from write_proof(query, flood, sign > 0))
         yield None
     return None
@@ -101,7 +101,7 @@ def drive_between_rooms(ends: Ends, sign: float, levels: range) -> Attempt:
 
             if not (yield from runner.first_to_end([flood], has_leaked)):
                 return None
-            if flood.state == EXHAUSTED:
+            if flood.state == ENCLOSED:
                 return (yield from write_proof(query, flood, sign > 0, rooms.members))
             if flood.state != OUT_OF_TILES:
                 break

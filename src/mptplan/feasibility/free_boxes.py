@@ -28,6 +28,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mptplan._runtime.intrinsics import trailing_zeros
 from mptplan._runtime.jit import large_routine, routine
 from mptplan.feasibility.convex_cover import ConvexCover
 from mptplan.space.collision.capsule import BitGrid, low_bits
@@ -40,9 +41,6 @@ MOST_HALVINGS = 6
 # piece. The others look for a free pose: in a halved piece at its middle, and in a whole box at its four
 # extremes, where a single obstacle leaves the most room.
 BOX_TESTS = np.array([(0, 0), (0.5, 0.5), (0, 0), (1, 1), (1, 0), (0, 1)])
-# A de Bruijn sequence: multiplying it by a word of one bit leaves a different number in the top six bits.
-DE_BRUIJN = 0x03F79D71B4CB0A89
-BIT_INDICES = np.argsort([(DE_BRUIJN << bit) >> 58 & 63 for bit in range(64)])
 HASH_FACTOR = 0x2545F4914F6CDD1D
 
 
@@ -102,15 +100,10 @@ def box_range(low: float, high: float) -> int:
 
 
 @routine
-def lowest_bit(word: int) -> int:
-    return BIT_INDICES[np.uint8((np.int64(word & -word) * DE_BRUIJN) >> 58 & 63)]
-
-
-@routine
 def highest_bit(word: int) -> int:
     for power in range(6):
         word |= word >> (1 << power)
-    return 63 if word < 0 else lowest_bit(word ^ word >> 1)
+    return 63 if word < 0 else trailing_zeros(word ^ word >> 1)
 
 
 @large_routine
@@ -230,7 +223,7 @@ def _uncovered(
 ) -> int:
     """Return the boxes that the intervals of x blocked through a slot's chords do not cover."""
     shares, scale, work = chords.extremes, 1.0 / side, 30
-    begin, end = left + lowest_bit(boxes) * side, left + (highest_bit(boxes) + 1) * side
+    begin, end = left + trailing_zeros(boxes) * side, left + (highest_bit(boxes) + 1) * side
     # The boxes of which a share is covered from the left or from the right.
     partial = 0
     for index in range(chords.keys[slot, 1]):
@@ -246,8 +239,8 @@ def _uncovered(
             while runs:
                 # Adding the lowest bit clears the first run and sets the bit after it.
                 carried = runs + (runs & -runs)
-                enters = max((col + lowest_bit(runs) - high - left) * scale, 0.0)
-                leaves = min((col + (lowest_bit(carried) if carried else 64) - low - left) * scale, 64.0)
+                enters = max((col + trailing_zeros(runs) - high - left) * scale, 0.0)
+                leaves = min((col + (trailing_zeros(carried) if carried else 64) - low - left) * scale, 64.0)
                 runs, first, stop, work = runs & carried, math.ceil(enters), math.floor(leaves), work + 10
                 if first < stop:
                     boxes &= ~(-1 << first & low_bits(stop - 1))

@@ -45,7 +45,7 @@ from mptplan.space.collision.capsule import BitGrid, low_bits
 
 # Work is counted, in units that each take about a nanosecond.
 REACHABILITY_BATCH = 350_000
-EXHAUSTED, UNFINISHED, ESCAPED, OUT_OF_TILES = range(4)
+ENCLOSED, UNFINISHED, ESCAPED, OUT_OF_TILES = range(4)
 FIRST_TILES = 256
 # The entries of `Wave.counts`: the range of moves yet to be made, the row and column of the tile that they
 # are made from, and how many tiles have been queued.
@@ -140,7 +140,7 @@ def _flood(
             chords.work[0] += _make_move(flooding, tiles, wave, move)
             wave.counts[NEXT_MOVE] += 1
         elif not tiles.queue[0]:
-            return EXHAUSTED
+            return ENCLOSED
         elif _reach_marked(cells, flooding, chords, tiles, wave, most_work):
             return ESCAPED
     return UNFINISHED

@@ -17,7 +17,7 @@ from mptplan.maps.text import parse_number
 
 STATION_COLUMNS = ("name", "x", "y", "yaw")
 # Other headings of the column of names, of which the first that is present counts.
-NAME_COLUMNS = ("name", "station", "station_name", "label", "id")
+STATION_NAME_COLUMNS = ("name", "station", "station_name", "label", "id")
 STATION_ADVICE = "begin the file with the header name,x,y,yaw"
 
 
@@ -52,7 +52,7 @@ def _find_columns(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:
         if is_number(values[0]) or not 3 <= len(values) <= 4:
             raise InputError(f"{place} is neither a header nor a name and a pose; {STATION_ADVICE}")
         return list(STATION_COLUMNS[: len(values)]), rows
-    if heading := next((name for name in NAME_COLUMNS if name in names), None):
+    if heading := next((name for name in STATION_NAME_COLUMNS if name in names), None):
         names = ["name" if name == heading else name for name in names]
     if missing := [name for name in STATION_COLUMNS[:3] if name not in names]:
         raise InputError(f"{place} names no column {', '.join(missing)}; {STATION_ADVICE}")

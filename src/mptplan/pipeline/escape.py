@@ -16,7 +16,7 @@ from mptplan.space.state_space import Space, path_is_free, path_through
 
 # The deepest overlap that is escaped, as a share of the radius of the largest disc inside the robot.
 DEEPEST = 0.75
-DEPTHS, LENGTHS, DIRECTIONS = 24, 24, 24
+OVERLAP_DEPTHS, LENGTHS, DIRECTIONS = 24, 24, 24
 # The most cells that an escape may be long if unknown space is allowed, which bounds the cells copied for it.
 LONGEST_IN_UNKNOWN = 200
 
@@ -75,7 +75,7 @@ def _overlap(space: Space, pose: Pose) -> float | None:
     # Shrinking far turns a thin part, such as a fork's tine, inside out. So the least depth that fits is
     # sought from below.
     shallow = 0.0
-    for deep in (DEEPEST * space.shape.inradius * np.geomspace(1 / 256, 1, DEPTHS)).tolist():
+    for deep in (DEEPEST * space.shape.inradius * np.geomspace(1 / 256, 1, OVERLAP_DEPTHS)).tolist():
         if pose_is_free(space.obstacles, grown(space.shape, -deep), pose):
             break
         shallow = deep

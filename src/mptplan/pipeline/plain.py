@@ -24,7 +24,7 @@ from mptplan.status import Status
 PlanFully = Callable[[tuple[float, ...], tuple[float, ...]], Result]
 
 # After this share of `max_time`, a search is left to the whole pipeline, which first gets some path in hand.
-PATIENCE = 0.1
+PLAIN_TIME_SHARE = 0.1
 # The least and the most queries that a thread takes at once.
 PLAIN_SHARES = (128, 256)
 
@@ -75,7 +75,7 @@ def plan_plain(
         search = searcher.run(index, job, index.landmarks)
         try:
             while not (next(search) or request.cancelled):
-                if perf_counter() > began + PATIENCE * (request.deadline - began):
+                if perf_counter() > began + PLAIN_TIME_SHARE * (request.deadline - began):
                     break
             return None
         except StopIteration as end:
@@ -107,7 +107,7 @@ def plan_plain_batch(
         while (finished := _step(search)) is None and not is_cancelled():
             if searcher.present_start != watched:
                 watched, since = searcher.present_start, perf_counter()
-            elif perf_counter() - since > PATIENCE * max_time:
+            elif perf_counter() - since > PLAIN_TIME_SHARE * max_time:
                 searcher.skip_start(job)
     if finished is None or is_cancelled():
         return [None] * len(starts)

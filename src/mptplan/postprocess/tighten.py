@@ -35,7 +35,7 @@ IDLE_ROUNDS = 2
 # The shares of the tries that go where the path costs most, and that pass through a nudged pose.
 FOCUS_SHARE, NUDGED_SHARE = 0.5, 0.35
 # Ends the bisection beside an arc, whose blocked chord promises a gain at any share.
-MOST_HALVINGS = 30
+MOST_BISECTIONS = 30
 # Tightening stops once a round gains less than a share of the cost. Random tries converge more slowly.
 LEAST_GAIN, LEAST_RANDOM_GAIN = 0.002, 0.003
 # What a further segment has to gain, in sizes of a typical manoeuvre, and a further cusp, in turning radii.
@@ -114,7 +114,7 @@ def _pull_corners(space: Space, drafts: Drafts, count: int, least_gain: float) -
             shorter = min(path[corner - 1, DISTANCE], path[corner, DISTANCE])
             low, low_gain, high, share = 0.0, 0.0, 1.0, 1.0 if move == 0 else 0.5
             best, size = (0.0, 0.0), -1
-            for _ in range(MOST_HALVINGS):
+            for _ in range(MOST_BISECTIONS):
                 back = (
                     1.0 if move == 0 else share if move == 1 else share * shorter / path[corner - 1, DISTANCE]
                 )

@@ -17,7 +17,7 @@ from mptplan.worlds.scalar_random import ScalarRandom
 Cells = NDArray[np.bool_]
 Shape = tuple[int, int]
 
-FREE = 0
+FREE_PIXEL = 0
 BLOCKED = 1
 
 _SMALLEST_SIDE = 32
@@ -89,7 +89,7 @@ class Canvas:
         return -margin <= x < self.image.width + margin and -margin <= y < self.image.height + margin
 
     def is_free(self, point: complex) -> bool:
-        return self.shows(point, 0) and self.image.getpixel(self._place(point)) == FREE
+        return self.shows(point, 0) and self.image.getpixel(self._place(point)) == FREE_PIXEL
 
     def polygon(self, corners: Sequence[complex], fill: int) -> None:
         if self._bend:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas, Cells, Shape
 from mptplan.worlds.layout import lattice_links
 from mptplan.worlds.scalar_random import ScalarRandom
 
@@ -40,12 +40,12 @@ def caves(rng: np.random.Generator, shape: Shape) -> Cells:
     width = pitch * random.log_uniform(0.03, 0.25 if has_chambers else 0.12)
     for first, second in links:
         tunnel = _winding_line(random, hubs[first], hubs[second])
-        canvas.stroke(tunnel, _NARROWEST_TUNNEL + width * random.random(), FREE)
+        canvas.stroke(tunnel, _NARROWEST_TUNNEL + width * random.random(), FREE_PIXEL)
     return canvas.cells()
 
 
 def _chamber(random: ScalarRandom, canvas: Canvas, centre: complex, radius: float) -> None:
-    canvas.blob(random, centre, radius, FREE, corners=random.choice((8, 20, 32)))
+    canvas.blob(random, centre, radius, FREE_PIXEL, corners=random.choice((8, 20, 32)))
     if random.chance(0.5):
         canvas.blob(
             random, centre + random.direction() * radius * 0.5, radius * random.uniform(0.1, 0.35), BLOCKED

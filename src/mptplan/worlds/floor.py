@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptplan.worlds.canvas import FREE, Canvas
+from mptplan.worlds.canvas import FREE_PIXEL, Canvas
 from mptplan.worlds.layout import Box
 from mptplan.worlds.scalar_random import ScalarRandom
 
@@ -55,7 +55,7 @@ def draw_floor(
     main_group, _ = Counter(map(group_of, range(len(spaces)))).most_common(1)[0]
     for space, opening in [*enumerate(box.inset(style.wall / 2) for box in spaces), *doors]:
         if group_of(space) == main_group:
-            canvas.box(opening, FREE)
+            canvas.box(opening, FREE_PIXEL)
     return [doorway for space, doorway in doors if group_of(space) == main_group]
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas, Cells, Shape
 from mptplan.worlds.scalar_random import ScalarRandom
 from mptplan.worlds.sensor_noise import add_speckle, cells_with_noise
 
@@ -14,7 +14,7 @@ _KINDS = ("disc", "square", "slab", "fence", "rock", "bush")
 def forest(rng: np.random.Generator, shape: Shape) -> Cells:
     """Round, square and irregular obstacles of any size and density, down to single cells."""
     random = ScalarRandom(rng)
-    canvas = Canvas(shape, FREE)
+    canvas = Canvas(shape, FREE_PIXEL)
     if random.chance(0.1):
         cells = canvas.cells()
         add_speckle(

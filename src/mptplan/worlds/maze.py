@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mptplan.worlds.canvas import FREE, Canvas, Cells, Shape
+from mptplan.worlds.canvas import FREE_PIXEL, Canvas, Cells, Shape
 from mptplan.worlds.clutter import add_clutter
 from mptplan.worlds.layout import Box, lattice_links
 from mptplan.worlds.scalar_random import ScalarRandom
@@ -34,7 +34,7 @@ def maze(rng: np.random.Generator, shape: Shape) -> Cells:
     for link in links:
         (first_col, first_row), (last_col, last_row) = sorted(link)
         canvas.box(
-            Box(xs[first_col], ys[first_row], xs[last_col + 1], ys[last_row + 1]).inset(wall / 2), FREE
+            Box(xs[first_col], ys[first_row], xs[last_col + 1], ys[last_row + 1]).inset(wall / 2), FREE_PIXEL
         )
     spare = pitch - wall - _NARROWEST_PASSAGE
     add_clutter(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas, Cells, Shape
 from mptplan.worlds.clutter import add_clutter
 from mptplan.worlds.floor import FloorStyle, draw_floor
 from mptplan.worlds.layout import Box, subdivide
@@ -64,7 +64,7 @@ def _basement(rng: np.random.Generator, random: ScalarRandom, shape: Shape) -> C
     for _ in range(random.randint(0, 3) if corridors else 0):
         first, second = random.choices(corridors, k=2)
         ends = first.random_point(random), second.random_point(random)
-        canvas.stroke(ends, first.short_side * random.uniform(0.6, 1.0), FREE)
+        canvas.stroke(ends, first.short_side * random.uniform(0.6, 1.0), FREE_PIXEL)
     add_clutter(random, canvas, canvas.bounds, random.uniform_or_zero(0.6, 10, 120), pitch * 0.15)
     return cells_with_noise(rng, random, canvas, pitch, scanned=0.85)
 

@@ -4,7 +4,7 @@ import cmath
 
 import numpy as np
 
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas, Cells
 from mptplan.worlds.scalar_random import ScalarRandom
 
 
@@ -37,7 +37,7 @@ def _add_stray_rays(random: ScalarRandom, canvas: Canvas, attempts: int, pitch: 
         reach, spread = pitch * random.uniform(0.8, 2.2), random.uniform(0.1, 0.6)
         for _ in range(random.randint(2, 9)):
             ray = direction * cmath.rect(reach * random.uniform(0.5, 1.0), random.uniform(-spread, spread))
-            _draw_wedge(canvas, source, ray, random.log_uniform(0.005, 0.1), FREE)
+            _draw_wedge(canvas, source, ray, random.log_uniform(0.005, 0.1), FREE_PIXEL)
 
 
 def _add_shadows(random: ScalarRandom, canvas: Canvas, count: int, pitch: float) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas, Cells, Shape
 from mptplan.worlds.clutter import add_clutter
 from mptplan.worlds.layout import Box, subdivide
 from mptplan.worlds.scalar_random import ScalarRandom
@@ -18,7 +18,7 @@ _NARROWEST_STREET = 10
 def streets(rng: np.random.Generator, shape: Shape) -> Cells:
     """Uneven city blocks, crossed by avenues and perhaps by a river with bridges."""
     random = ScalarRandom(rng)
-    canvas = Canvas.outdoors(random, shape, FREE, turned=0.85)
+    canvas = Canvas.outdoors(random, shape, FREE_PIXEL, turned=0.85)
     pitch = canvas.random_pitch(random, 4, 16, least=42)
     street = max(_NARROWEST_STREET, pitch * random.uniform(0.1, 0.35))
     styles = (_solid_block, _courtyard, _houses, _terraces, _campus, _park)
@@ -29,7 +29,11 @@ def streets(rng: np.random.Generator, shape: Shape) -> Cells:
     span = abs(complex(canvas.bounds.width, canvas.bounds.height))
     for _ in range(random.randint(0, 3)):
         canvas.rectangle(
-            canvas.bounds.random_point(random), span, street * random.uniform(1, 2), random.direction(), FREE
+            canvas.bounds.random_point(random),
+            span,
+            street * random.uniform(1, 2),
+            random.direction(),
+            FREE_PIXEL,
         )
     if random.chance(0.3):
         _river(random, canvas, span, street)
@@ -58,7 +62,7 @@ def _solid_block(random: ScalarRandom, canvas: Canvas, block: Box, street: float
     ]
     canvas.polygon(corners, BLOCKED)
     if random.chance(0.5):
-        canvas.box(Box.around(random.choice(corners), block.width * 0.7, block.height * 0.7), FREE)
+        canvas.box(Box.around(random.choice(corners), block.width * 0.7, block.height * 0.7), FREE_PIXEL)
 
 
 def _courtyard(random: ScalarRandom, canvas: Canvas, block: Box, street: float) -> None:
@@ -108,8 +112,10 @@ def _river(random: ScalarRandom, canvas: Canvas, span: float, street: float) -> 
     course = [canvas.bounds.random_point(random) / 2 - flow * steps / 2]
     for _ in range(steps):
         course.append(course[-1] + flow * cmath.rect(1.0, random.uniform(-0.7, 0.7)))
-    canvas.stroke(course, width + 2 * street, FREE)
+    canvas.stroke(course, width + 2 * street, FREE_PIXEL)
     canvas.stroke(course, width, BLOCKED)
     reaches = [(start, end) for start, end in pairwise(course) if canvas.shows((start + end) / 2, -street)]
     for start, end in random.sample(reaches, min(len(reaches), random.randint(1, 4))):
-        canvas.rectangle((start + end) / 2, street, width + street, (end - start) / abs(end - start), FREE)
+        canvas.rectangle(
+            (start + end) / 2, street, width + street, (end - start) / abs(end - start), FREE_PIXEL
+        )

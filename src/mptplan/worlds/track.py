@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas, Cells, Shape
 from mptplan.worlds.clutter import add_clutter
 from mptplan.worlds.layout import Box, LatticeNode, lattice_links
 from mptplan.worlds.scalar_random import ScalarRandom
@@ -26,11 +26,11 @@ def track(rng: np.random.Generator, shape: Shape) -> Cells:
     lap = _round_corners(corners, random.choice((0, 2, 2, 2, 2))).tolist()
     lap.append(lap[0])
     if random.chance(0.1):
-        canvas.image.paste(FREE, (0, 0, *canvas.image.size))
+        canvas.image.paste(FREE_PIXEL, (0, 0, *canvas.image.size))
         canvas.stroke(lap, width + random.uniform(5, 9), BLOCKED)
-    canvas.stroke(lap, width, FREE)
+    canvas.stroke(lap, width, FREE_PIXEL)
     for _ in range(int(random.uniform_or_zero(0.5, 1, 12))):
-        canvas.disc(random.choice(lap), width * random.uniform(0.5, 0.7), FREE)
+        canvas.disc(random.choice(lap), width * random.uniform(0.5, 0.7), FREE_PIXEL)
     for _ in range(int(random.uniform_or_zero(0.4, 2, 15))):
         add_clutter(random, canvas, Box.around(random.choice(lap), width, width), 1, (width - 12) * 0.35)
     return cells_with_noise(rng, random, canvas, width * 1.2, scanned=0.5)

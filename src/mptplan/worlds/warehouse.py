@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mptplan.worlds.canvas import BLOCKED, FREE, Canvas, Cells, Shape
+from mptplan.worlds.canvas import BLOCKED, FREE_PIXEL, Canvas, Cells, Shape
 from mptplan.worlds.clutter import add_clutter
 from mptplan.worlds.layout import Box, subdivide
 from mptplan.worlds.scalar_random import ScalarRandom
@@ -16,7 +16,7 @@ def warehouse(rng: np.random.Generator, shape: Shape) -> Cells:
     random = ScalarRandom(rng)
     canvas = Canvas.indoors(random, shape, turned=0.4)
     hall = canvas.bounds.inset(2)
-    canvas.box(hall, FREE)
+    canvas.box(hall, FREE_PIXEL)
     pitch = canvas.random_pitch(random, 6, 25, least=_NARROWEST_AISLE + 9)
     aisle = max(_NARROWEST_AISLE, pitch * random.uniform(0.35, 0.85))
     floor = hall.inset(aisle * random.choice((0.5, 0.5, 0.7, 1.5)))
@@ -63,12 +63,12 @@ def _bay(random: ScalarRandom, canvas: Canvas, zone: Box, pitch: float, aisle: f
     wall = max(canvas.thinnest_wall, pitch * random.uniform(0.03, 0.2))
     if random.chance(0.25) or zone.short_side < 2 * (aisle + wall):
         return
-    canvas.box(zone.inset(wall), FREE)
+    canvas.box(zone.inset(wall), FREE_PIXEL)
     _loose_goods(random, canvas, zone.inset(aisle), pitch, aisle)
     for _ in range(random.randint(2, 3)):
         along, side = random.uniform(0.25, 0.75), random.randint(0, 1)
         gate = zone.at(along, side) if random.chance(0.5) else zone.at(side, along)
-        canvas.box(Box.around(gate, aisle + 2 * wall, aisle + 2 * wall), FREE)
+        canvas.box(Box.around(gate, aisle + 2 * wall, aisle + 2 * wall), FREE_PIXEL)
 
 
 def _loose_goods(random: ScalarRandom, canvas: Canvas, zone: Box, pitch: float, aisle: float) -> None:

@@ -12,7 +12,7 @@ from mptplan.geometry.segments import ALONG_HEADING, Move, Pose, wrap_angle
 from mptplan.space.motion import DIFFERENTIAL, DUBINS, OMNIDIRECTIONAL, Motion, is_car
 
 MOST_PRIMITIVES = 16
-SECTORS = 16
+HEADING_SECTORS = 16
 # A primitive's last column says how it is adapted to the next corner of the route round the obstacles.
 FIXED, TURN_TO_CORNER, GO_TO_CORNER = range(3)
 
@@ -32,7 +32,7 @@ def lattice_for(
 ) -> Lattice:
     """`longest` bounds the step of a car that can hardly turn on its map, and `scale` multiplies any step."""
     # A robot of about a cell's size manoeuvres inside single cells, which longer steps would never resolve.
-    shortest, sector = min(max(motion.turning + circumradius, 1.0), 4.0), math.tau / SECTORS
+    shortest, sector = min(max(motion.turning + circumradius, 1.0), 4.0), math.tau / HEADING_SECTORS
     radius = motion.turning if is_car(motion) else motion.arc_radius
     step = scale * max(min(0.5 * radius, longest), 0.3 * (circumradius + inradius), shortest)
     turn = min(step / radius, 2 * sector) if radius else sector
@@ -49,7 +49,9 @@ def lattice_for(
     if motion.kind == DIFFERENTIAL:
         rows += [(0.0, side * sector, ALONG_HEADING, FIXED) for side in (1, -1)]
         rows.append((0.0, math.pi, ALONG_HEADING, TURN_TO_CORNER))
-    return Lattice(np.array(rows), step, step / 1.42, min(max(math.ceil(math.tau / turn), SECTORS), 128))
+    return Lattice(
+        np.array(rows), step, step / 1.42, min(max(math.ceil(math.tau / turn), HEADING_SECTORS), 128)
+    )
 
 
 @routine

@@ -29,9 +29,9 @@ from mptplan.planners.visibility.sight import (
 
 # A map gets no landmarks if they would take more bytes than this.
 LANDMARK_MEMORY = 64 * 2**20
-# Distances are whole numbers of these parts of a cell, up to UNREACHED.
+# Distances are whole numbers of these parts of a cell, up to OUT_OF_REACH.
 DISTANCE_UNITS = 64
-UNREACHED = 2**30
+OUT_OF_REACH = 2**30
 # The steps of work between two returns to Python.
 SWEEP_WORK = 400_000
 
@@ -65,10 +65,10 @@ def place_landmarks(graph: VisibilityGraph, x: float, y: float) -> Iterator[Land
     count, sight = len(corners), new_sight(len(corners))
     distances, is_landmark = np.empty((LANES, count), np.int32), np.zeros(count, np.bool_)
     sweep = _Sweep(np.empty(count), np.empty(count, np.int32), np.empty(count), np.zeros(4 * count, np.int64))
-    nearest = np.full(count, UNREACHED, np.int32)
+    nearest = np.full(count, OUT_OF_REACH, np.int32)
     y = off_grid_line(y)
     for lane in range(-1, LANES):
-        sweep.distances.fill(UNREACHED / DISTANCE_UNITS)
+        sweep.distances.fill(OUT_OF_REACH / DISTANCE_UNITS)
         begins = True
         while begins or sweep.open_list[0]:
             if sweep.open_list[0] + count >= len(sweep.open_list):
@@ -80,7 +80,7 @@ def place_landmarks(graph: VisibilityGraph, x: float, y: float) -> Iterator[Land
         distances[max(lane, 0)] = row = (sweep.distances * DISTANCE_UNITS).astype(np.int32)
         nearest = np.minimum(nearest, row) if lane > 0 else row
         # A component that has few corners gets some of them twice.
-        if lane < LANES - 1 and len(reached := np.flatnonzero(row < UNREACHED)):
+        if lane < LANES - 1 and len(reached := np.flatnonzero(row < OUT_OF_REACH)):
             is_landmark[chosen := reached[nearest[reached].argmax()]] = True
             x, y, across, up = corners[chosen].item()
             x, y = x - 1e-6 * across, y - 1e-6 * up

@@ -25,7 +25,7 @@ from mptplan.planners.visibility.graph import (
     notch_of,
     tangents_to_seen,
 )
-from mptplan.planners.visibility.landmarks import UNREACHED, Landmarks, landmark_bound, reach_through
+from mptplan.planners.visibility.landmarks import OUT_OF_REACH, Landmarks, landmark_bound, reach_through
 from mptplan.planners.visibility.mesh import Records, signed
 from mptplan.planners.visibility.nodes import ANGLE_ROUNDING, QUARTER_TURN, bend_of
 from mptplan.planners.visibility.polyline import NO_ROOM, NOT_FREE, PASSAGE, Vertices, write_polyline
@@ -209,7 +209,7 @@ def _join_goal(
     stop = work.state[EXIT_COUNT]
     if len(landmarks.distances):
         for lane in range(LANES):
-            work.goal_distances[lane] = UNREACHED
+            work.goal_distances[lane] = OUT_OF_REACH
         for index in range(sight.totals[SEEN_COUNT]):
             corner = signed(sight.seen[index])
             if landmarks.is_landmark[corner]:

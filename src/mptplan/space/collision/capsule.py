@@ -8,10 +8,6 @@ from numpy.typing import NDArray
 
 from mptplan._runtime.jit import large_routine, routine
 
-# Shifting this word left by any number of places gives it a different top six bits.
-DE_BRUIJN = 0x03F79D71B4CB0A89
-BIT_PLACES = np.argsort([DE_BRUIJN << place >> 58 & 63 for place in range(64)])
-
 
 class BitGrid(NamedTuple):
     """Cell (row, col) is bit `col % 64` of `words[row, col // 64]`. Everything outside counts as set."""
@@ -31,12 +27,6 @@ def pack_cells(cells: NDArray[np.bool_]) -> BitGrid:
 def low_bits(highest: int) -> int:
     """Return the signed word in which bits 0 to `highest` are set."""
     return int(~(np.int64(-2) << highest))
-
-
-@routine
-def bit_index(bit: int) -> int:
-    """Return the place of a word's only set bit."""
-    return int(BIT_PLACES[(np.int64(bit) * DE_BRUIJN) >> 58 & 63])
 
 
 @large_routine

@@ -12,9 +12,10 @@ import math
 
 import numpy as np
 
+from mptplan._runtime.intrinsics import trailing_zeros
 from mptplan._runtime.jit import large_routine, routine
 from mptplan.geometry.placement import Placement
-from mptplan.space.collision.capsule import BitGrid, bit_index, low_bits
+from mptplan.space.collision.capsule import BitGrid, low_bits
 from mptplan.space.collision.shape import Shape
 
 # The robot's velocity in its own frame: forwards, to the left, and its turn rate. A motion lasts for time 1.
@@ -37,9 +38,8 @@ def misses_corners(
             corners = _convex_corners(cells, row, word) & mask
             corners, mask = corners & low_bits(last & 63) if word == last >> 6 else corners, -1
             while corners:
-                lowest = corners & -corners
-                corners ^= lowest
-                dx, dy = 64 * word + bit_index(lowest) - start[0], row - start[1]
+                dx, dy = 64 * word + trailing_zeros(corners) - start[0], row - start[1]
+                corners &= corners - 1
                 x, y = start[2] * dx + start[3] * dy, start[2] * dy - start[3] * dx
                 if _hits_an_edge(shape, x, y, twist, end, widening):
                     return False
