@@ -197,8 +197,8 @@ def test_each_letter_value_halves_the_tail():
         ("paper --guide no_such_module:guide", "cannot import the guide"),
         ("paper --guide math:pi", "has no propose"),
         (f"paper --output {__file__}", "cannot make the folder"),
-        ("forest --workers 2", "applies only to"),
-        ("forest --model a.onnx --model b.onnx", "one --model"),
+        ("forest --workers 2", "does not apply to forest"),
+        ("forest --model a.onnx --model b.onnx", "cannot read the model a.onnx"),
     ],
 )
 def test_bad_input_gets_one_message(arguments, words, tmp_path, monkeypatch, capsys):

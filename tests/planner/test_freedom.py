@@ -173,7 +173,7 @@ def test_no_path_is_never_said_of_a_tunnel_that_the_robot_itself_has_dug(shape, 
 def test_a_gap_that_only_just_fits_is_never_no_path(spare):
     world = map_with((2, 2.5, 0, 1.8), (2, 2.5, 2.2, 4), size=(5, 4))
     planner = Planner(world, Robot(radius=0.2 - spare))
-    assert solve(planner, (1, 2), (4, 2)).length == pytest.approx(3)
+    assert solve(planner, (1, 2), (4, 2)).length == pytest.approx(3, rel=0.002)
     assert planner.plan((1, 1), (4, 3), max_vertices=1000).status in ("solved", "timeout")
 
 

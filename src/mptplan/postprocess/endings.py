@@ -62,7 +62,7 @@ def _end_sooner(space: Space, drafts: Drafts, count: int, goal: GoalRegion) -> i
                 count,
                 places,
                 NO_VIA,
-                _candidate(goal, start, candidate),
+                _candidate(goal, start, candidate, scale),
                 max(best, 0.0),
             )
             if size < 0:
@@ -81,14 +81,14 @@ def _end_sooner(space: Space, drafts: Drafts, count: int, goal: GoalRegion) -> i
 
 
 @routine
-def _candidate(goal: GoalRegion, start: Pose, number: int) -> Pose:
+def _candidate(goal: GoalRegion, start: Pose, number: int, scale: float) -> Pose:
     """Return the pose straight ahead that is nearest the goal, or else a point of the region with a yaw."""
     x, y, yaw = goal.pose
     if number == 0:
         return advance(start, (x - start[0]) * math.cos(start[2]) + (y - start[1]) * math.sin(start[2]), 0.0)
     point, turn = divmod(number - 1, 3)
-    offset, angle = 0.99 * goal.tolerance * (point > 0), math.tau * point / RIM_POINTS
-    yaw = math.nan if turn == 0 else yaw + 0.99 * goal.yaw_tolerance * (3 - 2 * turn)
+    offset, angle = min(0.99 * goal.tolerance, 4.0 * scale) * (point > 0), math.tau * point / RIM_POINTS
+    yaw = math.nan if turn == 0 else yaw + min(0.99 * goal.yaw_tolerance, math.pi) * (3 - 2 * turn)
     return x + offset * math.cos(angle), y + offset * math.sin(angle), yaw
 
 

@@ -33,7 +33,7 @@ from mptplan.planners.hybrid_astar.tree import (
 )
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.search_mask import SearchMask
-from mptplan.planners.theta_star.search import SEARCHES, TARGET, Graph
+from mptplan.planners.theta_star.search import SEARCHES, TARGET, Graph, is_closed
 from mptplan.scene.tiles import TILE
 from mptplan.space.state_space import Space
 from mptplan.space.steering import EDGE_SEGMENTS
@@ -186,13 +186,10 @@ class BidirectionalSearch:
             direction.tree.counts.item(STATE_COUNT),
             (problem.query.start, problem.query.goal)[side],
         )
-        routes = direction.routes.search
+        routes, steps = direction.routes.search, 0.0
         # The first turn is long enough to follow the route, if nothing is in the way.
-        steps = (
-            0
-            if self._states
-            else FIRST_TURN * routes.costs.item(routes.state.item(TARGET)) / self._lattice.step
-        )
+        if not self._states and is_closed(routes, node := routes.state.item(TARGET)):
+            steps = FIRST_TURN * routes.costs.item(node) / self._lattice.step
         batch = int(min(SMALLEST_GROWTH + self._states // 8 + steps, LARGEST_GROWTH, problem.tally.room))
         other = self._trees()[1 - side]
         priority = grow(
