@@ -180,7 +180,7 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("my_guide.py").write_text(module)
     exec(script, names := {})
-    assert main(command.split()[1:]) == 0
+    assert main(command.replace("--minutes 1", "--steps 20").split()[1:]) == 0
     result = Planner(names["world"], DISC, guide="mpt", model="mine.onnx").plan((1, 1), (7, 1))
     assert (result.status, result.guide) == ("solved", "mpt")
     assert main(["train", "my-data", "--resume", "--output", "mine.onnx"]) == 2

@@ -56,3 +56,10 @@ def test_a_long_search_gives_its_memory_back():
         tracemalloc.stop()
     assert result.vertices > 4096
     assert kept < 0.2 * peak
+
+
+def test_a_path_that_squeezes_gives_way_to_a_roomy_one():
+    """A slit that only just fits the robot is shorter than the way round."""
+    world = map_with((6, 12, 0, 2.9), (6, 12, 3.55, 7), size=(18, 10))
+    result = solve(Planner(world, make_robot("holonomic", footprint=BOX)), (2, 3.2, 0), (16, 3.2, 0))
+    assert result.clearance > 0.15

@@ -32,6 +32,8 @@ HEAD_START = 12
 # Beside `auto`, the proofs get a turn for so many vertices of the graph search. Once that has given up, a
 # path is unlikely, and sampling takes milliseconds to add a few vertices. The proofs then get more and more.
 VERTICES_IN_TURN, MOST_PROOF_TURNS = 48, 16
+# A ceiling on vertices limits the proofs too: to this many turns, and as much work again as it allows.
+LEAST_PROOF_TURNS = 200
 
 
 class Method(NamedTuple):
@@ -137,7 +139,8 @@ def _with_proofs(problem: Problem, search: Steps, most_turns: int) -> Steps:
             yield from islice(search, HEAD_START)
         if problem.path is None:
             turns = taken = 1
-            for proof in reachability_proofs(query, problem.goal):
+            most = LEAST_PROOF_TURNS + tally.ceiling // VERTICES_IN_TURN
+            for proof in islice(reachability_proofs(query, problem.goal), most):
                 if proof is not None:
                     problem.proof = proof
                     return

@@ -22,7 +22,7 @@ Steps = Generator[None, None, None]
 # A path that costs this many times the straight line is a detour.
 DETOUR = 1.1
 # A path squeezes if the barrier's part of its cost comes to this many times the barrier's width.
-SQUEEZE = 100.0
+SQUEEZE = 40.0
 
 
 @dataclass(slots=True)

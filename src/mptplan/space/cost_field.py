@@ -26,6 +26,8 @@ NO_CELL_COSTS = np.zeros((0, 0), np.uint16)
 COST_SPACING, GAP_SAMPLES = 0.5, 3.0
 # The barrier's weight, as a multiple of the clearance's.
 BARRIER_WEIGHT = 40.0
+# Turning on the spot costs little for how far it swings a footprint's corners, so its gaps count for more.
+PIVOT_GAP_WEIGHT = 4.0
 
 # A position, and the robot's gap there.
 End = tuple[float, float, float]
@@ -174,10 +176,11 @@ def _mean_rate(field: CostField, start: Placement, move: Move) -> float:
         travel = abs(move[0]) + (field.circumradius * abs(move[1]) if len(field.discs) > 1 else 0.0)
         samples = 1 + int(travel / max(field.preferred / GAP_SAMPLES, COST_SPACING))
         sample, per_cell = 0, samples / max(travel, 1e-9)
+        weight = (PIVOT_GAP_WEIGHT if move[0] == 0.0 and len(field.discs) > 1 else 1.0) / samples
         while sample < samples:
             here = moved(start, move, (sample + 0.5) / samples)
             gap = gap_at(field, here)
-            rate += gap_rate(field, here[0], here[1], gap) / samples
+            rate += weight * gap_rate(field, here[0], here[1], gap)
             # The gap cannot shrink faster than the robot moves, so open space is skipped.
             sample += 1 + int(max(gap - field.preferred, 0.0) * per_cell)
     return rate

@@ -59,7 +59,6 @@ class SearchSettings(NamedTuple):
     most_states: int
     patience: float = math.inf
     step_scale: float = 1.0
-    has_fine_routes: bool = False
     ends_at_first_path: bool = False
 
 
@@ -113,11 +112,7 @@ class BidirectionalSearch:
         roadmap = scene.roadmap
         # Tiles are about a step wide, and wider on a long way, where routes would take most of the time.
         step, apart = self._lattice.step, math.dist(query.start[:2], query.goal[:2])
-        tile = (
-            TILE
-            if self._settings.has_fine_routes
-            else min(max(apart / TILES_APART, step), COARSEST_TILE * step)
-        )
+        tile = min(max(apart / TILES_APART, step), COARSEST_TILE * step)
         level = min(max(round(math.log2(tile / TILE)), 0), len(roadmap.levels) - 1)
         nodes = nodes_of_pieces(scene, level)
         search = memory.enter_context(SEARCHES.borrow(len(roadmap.pieces.boards)))

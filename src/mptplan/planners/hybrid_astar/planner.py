@@ -19,7 +19,7 @@ from contextlib import ExitStack, closing
 from itertools import count, islice
 
 from mptplan.planners.hybrid_astar.bidirectional import BidirectionalSearch, SearchSettings
-from mptplan.planners.hybrid_astar.routing import routing_for
+from mptplan.planners.hybrid_astar.routing import roomy_routing_for, routing_for
 from mptplan.planners.hybrid_astar.tree import FIRST_CAPACITY
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.search_mask import EVERYWHERE
@@ -29,6 +29,8 @@ from mptplan.space.cost_field import UNIFORM_COST
 MOST_STATES, MOST_STATES_WITH_COSTS = 128 * FIRST_CAPACITY, 16 * FIRST_CAPACITY
 # The estimate's weight: as a rule, in the greedy search, and in the one without costs.
 ESTIMATE_WEIGHT, GREEDY_WEIGHT, PLAIN_WEIGHT = 1.05, 5.0, 1.2
+# The weight on roomier routes, which leave little to find out.
+ROOMY_WEIGHT = 2.0
 # The pauses of the first search after which the greedy one joins it, and the one without costs.
 GREEDY_AFTER, PLAIN_AFTER = 8, 16
 # The pauses that the search without costs has for each of the first's. The greedy one has two.
@@ -40,7 +42,7 @@ HYBRID_THRESHOLD, TRUSTED_STATES = 0.25, 4000
 
 
 def hybrid_astar(problem: Problem) -> Steps:
-    """Search the region; then beyond it, with shorter steps, on finer routes and unweighted, as needed."""
+    """Search the region; then beyond it, with shorter steps, on roomier routes and unweighted, as needed."""
     if (routing := routing_for(problem.query)) is None:
         return
     settings = SearchSettings(
@@ -53,8 +55,8 @@ def hybrid_astar(problem: Problem) -> Steps:
         yield from _round(problem, settings)
     if problem.path is None:
         yield from _round(problem, settings._replace(step_scale=SHORTER_STEPS))
-    elif problem.squeezes:
-        yield from _round(problem, settings._replace(has_fine_routes=True))
+    elif problem.squeezes and (roomy := roomy_routing_for(problem.query)):
+        yield from _round(problem, settings._replace(routing=roomy, weight=ROOMY_WEIGHT))
     if problem.path is not None and not problem.satisfied:
         yield from _round(problem, settings._replace(weight=1.0, step_scale=SHORTER_STEPS))
 
