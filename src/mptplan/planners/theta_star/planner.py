@@ -28,7 +28,7 @@ def theta_star(problem: Problem, trees: SharedTrees | None = None) -> Steps:
         other = yield from _find(problem, EVERYWHERE, fineness)
         if other.points.tolist() != route.points.tolist():
             yield from _offer(problem, route := other)
-    if not problem.satisfied or problem.squeezes:
+    if not problem.satisfied:
         route = yield from _find(problem, EVERYWHERE if problem.explore else mask, HIGHEST_FINENESS)
         yield from _offer(problem, route)
     if len(route.points) and (not problem.satisfied or problem.length < CLUTTERED * route.refinements):
