@@ -127,7 +127,7 @@ class Arena:
             {"tolerance": rng.random(), "yaw_tolerance": rng.choice([0, 0.5])} if rng.random() < 0.2 else {}
         )
         first, last = self.world.to_world(np.array([start, goal]) / (CELL, CELL, 1))
-        first = first[: rng.integers(2, 4)] if self.robot.motion == "holonomic" else first
+        first = first[: rng.integers(2, 4)] if not self.robot.has_heading else first
         last, rounding = last[: rng.integers(2, 4)], 0.3 * (rng.random() < 0.15)
         began = time.thread_time()
         result = self.planner.plan(first, last, MAX_TIME, corner_radius=rounding, **slack)
