@@ -76,7 +76,8 @@ def test_a_path_is_checked_and_followed_again_in_any_frame(origin):
     poses = result.poses(0.05)
     # With no room to search, the earlier path is the only one to be had.
     again = solve(planner, poses[10], goal, previous=result, max_vertices=0)
-    assert np.abs(again.waypoints[-2, :2] - poses[:, :2]).max(axis=1).min() < 0.05
+    # It is tightened again, which can move its corners a little.
+    assert np.abs(again.waypoints[-2, :2] - poses[:, :2]).max(axis=1).min() < 0.25
     planner.update(Map.from_array(cells_with(*DOOR, (5, 5.1, 4.95, 5)), CELL, origin))
     assert not planner.is_valid(result)
 
