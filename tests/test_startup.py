@@ -112,6 +112,27 @@ print(mptplan.Planner(world, mptplan.Robot(0)).plan((0.5, 0.5), (2.5, 0.5)).leng
     assert run(script, before=before) == pytest.approx(1 + 2**0.5, abs=0.01)
 
 
+def test_a_routine_can_print_without_machine_code_of_its_own_and_garbage_collection_is_restored(tmp_path):
+    script = """
+import contextlib, gc, io
+from mptplan._runtime.jit import kernel, routine
+
+@routine
+def doubled(value):
+    print(value)
+    return 2 * value
+
+call = kernel(lambda value: doubled(value))
+with contextlib.redirect_stdout(io.StringIO()) as printed:
+    results = [call(1.5), gc.isenabled()]
+    gc.disable()
+    results += [call(2), gc.isenabled()]
+functions = [len([*each.library.get_defined_functions()]) for each in doubled.compiled.overloads.values()]
+print(json.dumps([results, printed.getvalue().split(), functions]))
+"""
+    assert run(script, MPTPLAN_CACHE_DIR=str(tmp_path)) == [[3.0, True, 4, False], ["1.5", "2"], [0, 0]]
+
+
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
     (tmp_path / "file").touch()
     assert run(MEASURE, MPTPLAN_CACHE_DIR=str(tmp_path / "file" / "cache")) == [160, 1]

@@ -7,19 +7,21 @@ With NUMBA_DISABLE_JIT=1 nothing is compiled, so a debugger or a coverage tool c
 """
 
 import functools
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import typeof_impl
 
-from mptplan._runtime.numba_internals import attach_cache, supported_options
+from mptplan._runtime.numba_internals import attach_cache, link_only_options, supported_options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNEL_OPTIONS = supported_options(_nrt=False, no_cfunc_wrapper=True) | {"error_model": "numpy"}
-ROUTINE_OPTIONS = KERNEL_OPTIONS | supported_options(no_cpython_wrapper=True)
+ROUTINE_OPTIONS = KERNEL_OPTIONS | supported_options(no_cpython_wrapper=True) | link_only_options()
 
 
 def kernel(function: Function, *, brief: bool = False) -> Function:
@@ -29,7 +31,20 @@ def kernel(function: Function, *, brief: bool = False) -> Function:
         return np.errstate(all="ignore")(function)
     dispatcher = numba.njit(nogil=not brief, **KERNEL_OPTIONS)(function)
     attach_cache(dispatcher, f"{function.__module__}.{function.__qualname__}")
+    dispatcher.compile = _without_garbage_collection()(dispatcher.compile)
     return dispatcher
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Compiling makes millions of objects that stay in use, which the collector would scan many times."""
+    if was_enabled := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def hot_kernel(function: Function, *, brief: bool = False) -> Function:

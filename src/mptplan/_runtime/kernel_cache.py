@@ -46,7 +46,7 @@ def write(name: str, signature: str, code: bytes) -> None:
 
 @functools.cache
 def announce_compilation() -> None:
-    logger.info("Compiling the planner. This takes about a minute, once; later runs start at once.")
+    logger.info("Compiling the planner. This takes about half a minute, once; later runs start at once.")
 
 
 def _file(name: str, signature: str) -> Path:
