@@ -47,8 +47,8 @@ TILES_APART, COARSEST_TILE = 16, 3
 # The states after which a path that ends within tolerance will do.
 NEAR_ENOUGH = 20_000
 # After the first path, the search goes on for a share of its work so far, and for more states the larger
-# the share of the cost that might still be saved: about 200 for 30%, 1,100 for 50% and 23,000 for 90%.
-EXTRA_SHARE, EXTRA_STATES = 0.5, 2000
+# the share of the cost that might still be saved: about 200 for 30%, and the most from 50% on.
+EXTRA_SHARE, EXTRA_STATES, MOST_EXTRA_STATES = 0.5, 2000, 1000
 
 
 class SearchSettings(NamedTuple):
@@ -60,10 +60,14 @@ class SearchSettings(NamedTuple):
     patience: float = math.inf
     step_scale: float = 1.0
     ends_at_first_path: bool = False
+    # The states after which it gives up if only another search has a path.
+    rival_states: float = 1500
+    # The most states that the promise of a cheaper path can add.
+    most_extra: float = MOST_EXTRA_STATES
 
 
 class BidirectionalSearch:
-    """One search from both ends. It offers its paths to the problem, whose costs may differ from its own."""
+    """One search from both ends. The costs that it goes by may differ from the problem's."""
 
     def __init__(self, problem: Problem, space: Space, settings: SearchSettings) -> None:
         self._problem, self._space, self._settings = problem, space, settings
@@ -86,14 +90,16 @@ class BidirectionalSearch:
             edges[1:],
         )
         self._directions: list[SearchDirection] = []
-        self._states = 0
+        self.states = 0
+        # The path that the search ended with. Without `has_path`, it only ends within the goal's tolerances.
+        self.path: Path | None = None
 
     @property
     def has_path(self) -> bool:
         return self._connection.states.item(FROM_START) >= 0
 
     def run(self) -> Steps:
-        """Search until more is unlikely to pay, and offer the path."""
+        """Search until more is unlikely to pay. The problem keeps the path, as it is, if it is the best."""
         problem = self._problem
         with ExitStack() as memory:
             try:
@@ -101,10 +107,10 @@ class BidirectionalSearch:
             finally:
                 if problem.tally.trees is not None:
                     problem.tally.trees += (edges_of(direction.tree) for direction in self._directions)
-            path = self._path() if self._connection.states.max() >= 0 else None
+            self.path = self._path() if self._connection.states.max() >= 0 else None
             self._directions.clear()
-        if path is not None:
-            yield from problem.offer(path, self.has_path)
+        if self.path is not None:
+            problem.consider(self.path, self.has_path)
 
     def _open(self, sign: float, memory: ExitStack) -> Generator[None, None, SearchDirection]:
         """Return the search from one end, once the routes from the other end have reached it."""
@@ -136,7 +142,7 @@ class BidirectionalSearch:
         # The goal's tree begins at a few poses, so the start's may reach others after that has run out.
         has_other_goals = problem.goal.tolerance or math.isnan(problem.query.goal[2])
         side, first_path, is_held, patience = 0, math.inf, False, self._settings.patience
-        while problem.tally.room > 0 and (self._states < patience or first_path < math.inf):
+        while problem.tally.room > 0 and (self.states < patience or first_path < math.inf):
             if side == len(self._directions):
                 self._directions.append((yield from self._open(1.0 - 2 * side, memory)))
             tree = self._directions[side].tree
@@ -151,7 +157,7 @@ class BidirectionalSearch:
                 return
             cost = min(connection.cost.item(), problem.cost if problem.exact else math.inf)
             if cost < math.inf:
-                first_path = min(first_path, self._states)
+                first_path = min(first_path, self.states) if self.has_path else first_path
                 if self._has_done_enough(first_path, 1 - max(filter(math.isfinite, priorities)) / cost):
                     return
             # A path is in hand at once, in case the clock ends the search.
@@ -166,13 +172,12 @@ class BidirectionalSearch:
 
     def _has_done_enough(self, first_path: float, saving: float) -> bool:
         """`saving` is the share of the cost that the open lists still promise to save."""
-        if self._settings.ends_at_first_path:
-            return self.has_path
-        allowed = (1 + EXTRA_SHARE) * first_path + EXTRA_STATES * max(saving, 0.0) ** 2 * (1 + 20 * saving**4)
-        if self.has_path:
-            return saving <= 0 or self._states > allowed
-        # A path from elsewhere may be a poor one, which the weighted estimate cannot tell.
-        return self._states > allowed + EXTRA_STATES
+        if not self.has_path:
+            return self.states > self._settings.rival_states
+        if self._settings.ends_at_first_path or saving <= 0:
+            return True
+        extra = min(EXTRA_STATES * saving**2 * (1 + 20 * saving**4), self._settings.most_extra)
+        return self.states > (1 + EXTRA_SHARE) * first_path + extra
 
     def _take_turn(self, side: int) -> float:
         """Grow one tree by a batch, and return the best priority left in it."""
@@ -183,15 +188,15 @@ class BidirectionalSearch:
         )
         routes, steps = direction.routes.search, 0.0
         # The first turn is long enough to follow the route, if nothing is in the way.
-        if not self._states and is_closed(routes, node := routes.state.item(TARGET)):
+        if not self.states and is_closed(routes, node := routes.state.item(TARGET)):
             steps = FIRST_TURN * routes.costs.item(node) / self._lattice.step
-        batch = int(min(SMALLEST_GROWTH + self._states // 8 + steps, LARGEST_GROWTH, problem.tally.room))
+        batch = int(min(SMALLEST_GROWTH + self.states // 8 + steps, LARGEST_GROWTH, problem.tally.room))
         other = self._trees()[1 - side]
         priority = grow(
             self._space, self._lattice, direction, other, self._connection, root, problem.gears[side], batch
         )
         added = direction.tree.counts.item(STATE_COUNT) - before
-        self._states += added
+        self.states += added
         problem.tally.vertices += added
         return priority
 

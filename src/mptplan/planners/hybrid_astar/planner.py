@@ -10,12 +10,13 @@ Departures from the paper:
 - Besides the fixed primitives, some steer for the next corner of the route round the obstacles.
 - The estimate adds turning and penalties to that route's cost (see `estimate.py`), and is weighted.
 - It goes on after the first path for as long as that is likely to pay.
-- If costs make a first path slow to find, a greedy search takes turns with it, and later one without costs.
+- If a first path is slow to come, a greedy search takes turns with it, and later one without costs. After
+  either succeeds, it starts afresh under the true costs to look for a cheaper path.
 - The path is shortened by `postprocess/`, not smoothed by gradient descent.
 """
 
 import math
-from contextlib import ExitStack, closing
+from contextlib import closing
 from itertools import count, islice
 
 from mptplan.planners.hybrid_astar.bidirectional import BidirectionalSearch, SearchSettings
@@ -24,17 +25,24 @@ from mptplan.planners.hybrid_astar.tree import FIRST_CAPACITY
 from mptplan.planners.problem import Problem, Steps
 from mptplan.planners.search_mask import EVERYWHERE
 from mptplan.space.cost_field import UNIFORM_COST
+from mptplan.space.state_space import Space, measure_path
 
 # The most states of one tree, and of one that has a search without costs beside it.
 MOST_STATES, MOST_STATES_WITH_COSTS = 128 * FIRST_CAPACITY, 16 * FIRST_CAPACITY
-# The estimate's weight: as a rule, in the greedy search, and in the one without costs.
-ESTIMATE_WEIGHT, GREEDY_WEIGHT, PLAIN_WEIGHT = 1.05, 5.0, 1.2
+# The estimate's weight: as a rule, in the greedy search, in the one without costs, and in the restart.
+ESTIMATE_WEIGHT, GREEDY_WEIGHT, PLAIN_WEIGHT, RESTART_WEIGHT = 1.05, 10.0, 2.0, 2.0
 # The weight on roomier routes, which leave little to find out.
-ROOMY_WEIGHT = 2.0
-# The pauses of the first search after which the greedy one joins it, and the one without costs.
-GREEDY_AFTER, PLAIN_AFTER = 8, 16
-# The pauses that the search without costs has for each of the first's. The greedy one has two.
-PLAIN_TURNS = 8
+ROOMY_WEIGHT = 3.0
+# The greedy search counts this share of the cost for lack of clearance. The estimate misses most of that
+# cost in a door, and a search would try every cheaper pose before it went through.
+GREEDY_CLEARANCE_SHARE = 0.3
+# The pauses of the first search after which the greedy one joins it.
+GREEDY_AFTER = 5
+# The pauses that the greedy search and the one without costs have for each of the first's, and the rounds of
+# such turns after which the one without costs joins.
+GREEDY_TURNS, PLAIN_TURNS, PLAIN_AFTER = 4, 8, 5
+# A greedy search is slow if it needs more states than this. The restart then gets a share of all work so far.
+SLOW_GREEDY_STATES, RESTART_SHARE = 250, 0.5
 # A search that runs out of moves or of room without a path is tried again with shorter steps.
 SHORTER_STEPS = 0.6
 # The search looks wherever the guide gives this probability or more, for so many states.
@@ -50,60 +58,108 @@ def hybrid_astar(problem: Problem) -> Steps:
     )
     if problem.region is not None:
         patience = TRUSTED_STATES if problem.explore else math.inf
-        yield from _round(problem, settings._replace(mask=problem.mask(HYBRID_THRESHOLD), patience=patience))
+        yield from _find_path(
+            problem, settings._replace(mask=problem.mask(HYBRID_THRESHOLD), patience=patience)
+        )
     if problem.region is None or problem.path is None or problem.may_be_misled:
-        yield from _round(problem, settings)
+        yield from _find_path(problem, settings)
     if problem.path is None:
-        yield from _round(problem, settings._replace(step_scale=SHORTER_STEPS))
+        yield from _find_path(problem, settings._replace(step_scale=SHORTER_STEPS))
     elif problem.squeezes and (roomy := roomy_routing_for(problem.query)):
-        yield from _round(problem, settings._replace(routing=roomy, weight=ROOMY_WEIGHT))
+        yield from _search_once(problem, settings._replace(routing=roomy, weight=ROOMY_WEIGHT))
     if problem.path is not None and not problem.satisfied:
-        yield from _round(problem, settings._replace(weight=1.0, step_scale=SHORTER_STEPS))
+        yield from _search_once(
+            problem, settings._replace(weight=1.0, step_scale=SHORTER_STEPS, most_extra=math.inf)
+        )
 
 
-def _round(problem: Problem, settings: SearchSettings) -> Steps:
+def _search_once(problem: Problem, settings: SearchSettings) -> Steps:
+    search = BidirectionalSearch(problem, problem.space, settings)
+    yield from search.run()
+    yield from _offer_best(problem, [search])
+
+
+def _find_path(problem: Problem, settings: SearchSettings) -> Steps:
     """Search under the true costs. While that finds no path, let searches that heed them less take turns."""
-    space, motion = problem.space, problem.space.motion
-    if space.cost_field.is_uniform and not (
-        motion.reverse_penalty or motion.cusp_penalty or motion.pivot_penalty
-    ):
-        yield from BidirectionalSearch(problem, space, settings).run()
+    space, limited = problem.space, settings._replace(most_states=MOST_STATES_WITH_COSTS)
+    if not _has_costs(space):
+        yield from _search_once(problem, settings)
         return
-    with closing(
-        BidirectionalSearch(problem, space, settings._replace(most_states=MOST_STATES_WITH_COSTS)).run()
-    ) as search:
-        yield from islice(search, GREEDY_AFTER)
-        if problem.path is None:
-            yield from _find_any_path(problem, settings._replace(ends_at_first_path=True), search)
-        yield from search
-
-
-def _find_any_path(problem: Problem, settings: SearchSettings, search: Steps) -> Steps:
-    space, motion = problem.space, problem.space.motion
-    motion = motion._replace(reverse_penalty=0.0, cusp_penalty=0.0, pivot_penalty=0.0, arc_radius=0.0)
-    greedy = BidirectionalSearch(
-        problem, space, settings._replace(weight=GREEDY_WEIGHT, most_states=MOST_STATES_WITH_COSTS)
-    )
-    plain = BidirectionalSearch(
-        problem,
-        space._replace(motion=motion, cost_field=UNIFORM_COST),
-        settings._replace(weight=PLAIN_WEIGHT),
-    )
-    with ExitStack() as stack:
-        greedy_steps, plain_steps = (stack.enter_context(closing(other.run())) for other in (greedy, plain))
-        for turn in count(GREEDY_AFTER):
-            turns = [search, greedy_steps, greedy_steps] + [plain_steps] * (
-                PLAIN_TURNS if turn >= PLAIN_AFTER else 0
+    searches = [first := BidirectionalSearch(problem, space, limited)]
+    with closing(first.run()) as steps:
+        yield from islice(steps, GREEDY_AFTER)
+        if not first.has_path:
+            greedy = BidirectionalSearch(
+                problem,
+                _with_less_clearance(space),
+                limited._replace(weight=GREEDY_WEIGHT, ends_at_first_path=True),
             )
-            is_working = turn < PLAIN_AFTER
-            for steps in turns:
-                for _ in islice(steps, 1):
+            plain = BidirectionalSearch(
+                problem,
+                _without_costs(space),
+                settings._replace(weight=PLAIN_WEIGHT, ends_at_first_path=True),
+            )
+            searches += greedy, plain
+            yield from _take_turns(first, steps, greedy, plain)
+        if first.has_path:
+            yield from steps
+    if any(search.has_path for search in searches[1:]):
+        searches.append(BidirectionalSearch(problem, space, _restart_settings(limited, *searches)))
+        yield from searches[-1].run()
+    yield from _offer_best(problem, searches)
+
+
+def _restart_settings(settings: SearchSettings, *earlier: BidirectionalSearch) -> SearchSettings:
+    """Where even the greedy search was slow, a moderate weight is hopeless, but shorter steps still pay."""
+    first, greedy, plain = (search.states for search in earlier)
+    if greedy <= SLOW_GREEDY_STATES:
+        return settings._replace(weight=RESTART_WEIGHT)
+    return settings._replace(
+        weight=GREEDY_WEIGHT / GREEDY_CLEARANCE_SHARE,
+        step_scale=SHORTER_STEPS,
+        rival_states=max(settings.rival_states, RESTART_SHARE * (first + greedy + plain)),
+    )
+
+
+def _take_turns(
+    first: BidirectionalSearch, steps: Steps, greedy: BidirectionalSearch, plain: BidirectionalSearch
+) -> Steps:
+    """Run two more searches in turn with the first one's `steps`, until one has a path or all have ended."""
+    with closing(greedy.run()) as greedy_steps, closing(plain.run()) as plain_steps:
+        for number in count():
+            turns = [greedy_steps] * GREEDY_TURNS + [plain_steps] * PLAIN_TURNS * (number >= PLAIN_AFTER)
+            is_working = number < PLAIN_AFTER
+            for turn in (*turns, steps):
+                for _ in islice(turn, 1):
                     is_working = True
                     yield
-                if greedy.has_path or plain.has_path:
-                    yield from steps
-                    return
-                if problem.path is not None and problem.exact:
+                if first.has_path or greedy.has_path or plain.has_path:
                     return
             if not is_working:
                 return
+
+
+def _offer_best(problem: Problem, searches: list[BidirectionalSearch]) -> Steps:
+    """Tighten only the best of some searches' paths, since that takes longer than most searches do."""
+    found = [(search.path, search.has_path) for search in searches if search.path is not None]
+    if len(found) > 1:
+        found.sort(key=lambda each: (not each[1], measure_path(problem.space, each[0], problem.gears)))
+    if found:
+        yield from problem.offer(*found[0])
+
+
+def _has_costs(space: Space) -> bool:
+    motion = space.motion
+    return not space.cost_field.is_uniform or any(
+        (motion.reverse_penalty, motion.cusp_penalty, motion.pivot_penalty)
+    )
+
+
+def _with_less_clearance(space: Space) -> Space:
+    field = space.cost_field
+    return space._replace(cost_field=field._replace(weight=GREEDY_CLEARANCE_SHARE * field.weight))
+
+
+def _without_costs(space: Space) -> Space:
+    motion = space.motion._replace(reverse_penalty=0.0, cusp_penalty=0.0, pivot_penalty=0.0, arc_radius=0.0)
+    return space._replace(motion=motion, cost_field=UNIFORM_COST)
