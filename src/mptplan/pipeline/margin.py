@@ -19,7 +19,6 @@ from mptplan.pipeline.algorithms import ALGORITHMS, graph_search_for
 from mptplan.pipeline.leg import Method, plan_leg
 from mptplan.pipeline.request import Request
 from mptplan.planners.problem import Problem
-from mptplan.planners.tally import Tally
 from mptplan.scene.nearby import ANY_COMPONENT
 from mptplan.scene.preparation import MAX_REACH, padded
 from mptplan.scene.query import Query
@@ -124,10 +123,9 @@ def _plan_inside_margin(
     if graph_search_for(robot) == "thetastar":
         return plan_leg(_inside_margin(method, room, "auto"), request, start, goal, gears)
     for share in ROOM_SHARES:
-        tally = Tally(min(request.tally.room, VERTICES_PER_SHARE), trees=request.tally.trees)
         nearer = _inside_margin(method, share * room, "hybrid-astar")._replace(proves=False)
-        leg = plan_leg(nearer, replace(request, tally=tally), start, goal, gears)
-        request.tally.vertices += tally.vertices
+        with request.capped(VERTICES_PER_SHARE) as short:
+            leg = plan_leg(nearer, short, start, goal, gears)
         if isinstance(leg, Problem) and leg.path is not None:
             return leg
         if request.is_over():

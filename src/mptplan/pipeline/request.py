@@ -2,9 +2,9 @@
 
 import math
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -52,6 +52,14 @@ class Request:
 
     def is_over(self) -> bool:
         return perf_counter() > self.deadline or self.cancelled
+
+    @contextmanager
+    def capped(self, vertices: int) -> Iterator["Request"]:
+        """Lend a request that may add at most so many vertices. Its work then counts as this one's."""
+        lent = replace(self, tally=Tally(min(self.tally.room, vertices), trees=self.tally.trees))
+        yield lent
+        self.tally.vertices += lent.tally.vertices
+        self.guide_seconds, self.search_seconds = lent.guide_seconds, lent.search_seconds
 
 
 def read_pose(name: str, pose: Coordinates, needs_yaw: bool = False) -> tuple[float, ...]:

@@ -15,7 +15,6 @@ from mptplan.pipeline.leg import Method, plan_leg
 from mptplan.pipeline.margin import plan_with_margin, with_margin
 from mptplan.pipeline.request import Request
 from mptplan.planners.problem import Problem
-from mptplan.planners.tally import Tally
 from mptplan.postprocess.endings import end_within_tolerance
 from mptplan.postprocess.rounding import round_corners
 from mptplan.postprocess.stops import pass_through_stop
@@ -110,9 +109,9 @@ def plan_one(method: Method, request: Request, start: Pose, stop: GoalRegion, ge
 @contextmanager
 def second_try(method: Method, request: Request) -> Iterator[tuple[Method, Request]]:
     """Lend a method and a request for a short search whose failure does not matter."""
-    tally = Tally(min(request.tally.room, SECOND_TRY_VERTICES), trees=request.tally.trees)
-    yield method._replace(proves=False), replace(request, tally=tally, previous=None)
-    request.tally.vertices += tally.vertices
+    with request.capped(SECOND_TRY_VERTICES) as short:
+        short.previous = None
+        yield method._replace(proves=False), short
 
 
 def _with_through_heading(
