@@ -2,8 +2,11 @@
 
 import argparse
 
+from mptplan.costs import Costs
 from mptplan.guides.choice import GUIDES
+from mptplan.maps import Map
 from mptplan.pipeline.algorithms import ALGORITHM_NAMES
+from mptplan.planner import Planner
 from mptplan.robot import MOTIONS, Robot
 from mptplan.space.objective import OBJECTIVES
 
@@ -41,6 +44,29 @@ def add_planner_options(parser: argparse.ArgumentParser, guide: str = "auto") ->
     add("--allow-unknown", action="store_true", help="let the robot enter unknown cells")
     add("--no-tighten", action="store_true", help="keep the path as the search found it")
     return group
+
+
+def planner_from(
+    arguments: argparse.Namespace,
+    world: Map,
+    robot: Robot,
+    costs: Costs,
+    explore: bool = True,
+    keep_tree: bool = False,
+) -> Planner:
+    return Planner(
+        world,
+        robot,
+        arguments.guide,
+        arguments.algorithm,
+        objective=arguments.objective,
+        model=arguments.model,
+        allow_unknown=arguments.allow_unknown,
+        costs=costs,
+        tighten=not arguments.no_tighten,
+        explore=explore,
+        keep_tree=keep_tree,
+    )
 
 
 def robot_from(arguments: argparse.Namespace) -> Robot:

@@ -18,6 +18,7 @@ from mptplan.cli.options import (
     add_planner_options,
     add_robot_options,
     optional_robot_from,
+    planner_from,
 )
 from mptplan.costs import Costs
 from mptplan.errors import InputError, require_number
@@ -99,16 +100,11 @@ def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     world = interruptibly(lambda: load_map(arguments.map, arguments.resolution))
     queries = None if arguments.queries is None else read_queries(arguments.queries, world)
-    planner = Planner(
+    planner = planner_from(
+        arguments,
         world,
         robot,
-        arguments.guide,
-        arguments.algorithm,
-        objective=arguments.objective,
-        model=arguments.model,
-        allow_unknown=arguments.allow_unknown,
-        costs=_costs(arguments),
-        tighten=not arguments.no_tighten,
+        _costs(arguments),
         explore=not arguments.no_explore,
         keep_tree=arguments.plot is not None,
     )

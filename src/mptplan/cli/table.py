@@ -16,7 +16,13 @@ from numpy.typing import NDArray
 from mptplan._runtime.files import replacing, require_writable
 from mptplan._runtime.threads import interruptibly
 from mptplan.cli.costs import add_cost_options, costs_from
-from mptplan.cli.options import add_map_options, add_planner_options, add_robot_options, robot_from
+from mptplan.cli.options import (
+    add_map_options,
+    add_planner_options,
+    add_robot_options,
+    planner_from,
+    robot_from,
+)
 from mptplan.errors import InputError
 from mptplan.maps import load_map
 from mptplan.maps.stations import read_stations
@@ -52,17 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
     goals = starts if arguments.goals is None else read_stations(arguments.goals)
     if arguments.output is not None:
         _check_output(Path(arguments.output), filter(None, (arguments.stations, arguments.goals)))
-    planner = Planner(
-        interruptibly(lambda: load_map(arguments.map, arguments.resolution)),
-        robot,
-        arguments.guide,
-        arguments.algorithm,
-        objective=arguments.objective,
-        model=arguments.model,
-        allow_unknown=arguments.allow_unknown,
-        costs=costs_from(arguments),
-        tighten=not arguments.no_tighten,
-    )
+    world = interruptibly(lambda: load_map(arguments.map, arguments.resolution))
+    planner = planner_from(arguments, world, robot, costs_from(arguments))
     columns = None if goals is starts else goals.values()
     table = planner.cost_table(starts.values(), columns, arguments.threads, progress=True)
     if arguments.output is None:
