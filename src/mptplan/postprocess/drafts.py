@@ -26,7 +26,7 @@ from mptplan.geometry.segments import (
     pose_along,
     start_of,
 )
-from mptplan.space.cost import Gears, first_gear, shift, stop_cost, travel_cost
+from mptplan.space.cost import Gears, first_gear, shift, stops_cost, travel_cost
 from mptplan.space.cost_field import segment_rate
 from mptplan.space.motion import HOLONOMIC, Motion
 from mptplan.space.state_space import Space, can_follow
@@ -123,16 +123,6 @@ def gears_round(drafts: Drafts, count: int, low: int, high: int) -> Gears:
     return first_gear(path, low - 1, -1, -1, drafts.gears[0]), first_gear(
         path, high, count, 1, drafts.gears[1]
     )
-
-
-@routine
-def stops_cost(motion: Motion, path: Path, first: int, stop: int, gears: Gears) -> float:
-    """Return the penalties for the stops in some segments and at their two ends."""
-    cost, gear = 0.0, gears[0]
-    for index in range(first, stop if motion.cusp_penalty + motion.pivot_penalty > 0.0 else first):
-        cost += stop_cost(motion, gear, shift(0.0, path[index, DISTANCE]))
-        gear = shift(gear, path[index, DISTANCE])
-    return cost + stop_cost(motion, gear, gears[1])
 
 
 @large_routine

@@ -49,26 +49,32 @@ def segment_cost(motion: Motion, field: CostField, gear: float, start: Pose, mov
 
 
 @routine
-def stretch_cost(motion: Motion, field: CostField, path: Path, first: int, stop: int, gears: Gears) -> float:
-    """Return the cost of some segments, with the stops that join them to those before and after."""
+def stops_cost(motion: Motion, path: Path, first: int, stop: int, gears: Gears) -> float:
+    """Return the penalties for the stops in some segments and at their two ends."""
     cost, gear = 0.0, gears[0]
-    for index in range(first, stop):
-        cost += segment_cost(motion, field, gear, start_of(path, index), move_of(path, index))
+    for index in range(first, stop if motion.cusp_penalty + motion.pivot_penalty > 0.0 else first):
+        cost += stop_cost(motion, gear, shift(0.0, path[index, DISTANCE]))
         gear = shift(gear, path[index, DISTANCE])
     return cost + stop_cost(motion, gear, gears[1])
 
 
 @routine
+def stretch_cost(motion: Motion, field: CostField, path: Path, first: int, stop: int, gears: Gears) -> float:
+    """Return the cost of some segments, with the stops that join them to those before and after."""
+    cost = stops_cost(motion, path, first, stop, gears)
+    for index in range(first, stop):
+        # In gear 0, a segment pays for no stop.
+        cost += segment_cost(motion, field, 0.0, start_of(path, index), move_of(path, index))
+    return cost
+
+
+@routine
 def plain_cost(motion: Motion, path: Path, count: int, gears: Gears) -> float:
     """Return what the first segments of a path cost where the cost field is 1, which is a lower bound."""
-    cost, gear = 0.0, gears[0]
+    cost = stops_cost(motion, path, 0, count, gears)
     for index in range(count):
-        distance = path[index, DISTANCE]
-        cost += travel_cost(motion, distance, path[index, TURN]) + stop_cost(
-            motion, gear, shift(0.0, distance)
-        )
-        gear = shift(gear, distance)
-    return cost + stop_cost(motion, gear, gears[1])
+        cost += travel_cost(motion, path[index, DISTANCE], path[index, TURN])
+    return cost
 
 
 @routine
