@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan._runtime.jit import hot_kernel, large_routine, routine
+from mptplan.geometry import polygon
 from mptplan.robot import Robot
 from mptplan.space.collision.clearance import Clearance, centre_clearance
 from mptplan.trajectory.pieces import PieceArray, Record, pose_on
 from mptplan.trajectory.spline import BODY_QUARTERS, Constraints, Knots, add_constraint
 from mptplan.trajectory.timing import slowest_level
 
-# An outline has a probe at each corner, and about this many more along its edges, at least 2 cells apart.
+# An outline has a probe at each corner, and about this many in all, or one for every 2 cells if fewer.
 EDGE_PROBES = 32
 # The path's clearance at a knot is the least within this share of the curve's scale along it.
 NEAR_SHARE = 0.55
@@ -51,10 +52,9 @@ class Surroundings(NamedTuple):
 def probes_of(robot: Robot, resolution: float) -> NDArray[np.float64]:
     if robot.footprint is None:
         return np.zeros((1, 2))
-    corners = np.array([*robot.footprint, robot.footprint[0]]) / resolution
-    along = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
-    marks = np.union1d(along[:-1], np.arange(0, along[-1], max(2.0, along[-1] / EDGE_PROBES)))
-    return np.column_stack([np.interp(marks, along, side) for side in corners.T])
+    corners = np.array(robot.footprint) / resolution
+    perimeter = polygon.edge_table(corners)[:, -1].sum()
+    return polygon.outline_points(corners, max(2.0, perimeter / EDGE_PROBES))
 
 
 @hot_kernel
