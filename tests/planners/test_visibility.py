@@ -145,6 +145,18 @@ def test_a_disc_passes_a_gap_that_it_just_fits_and_no_narrower_one(gap, motion, 
     assert wider.plan(start, goal, 600, tolerance=0.1).status == "no_path"
 
 
+@pytest.mark.parametrize(("cell", "statuses"), [(50, {"solved"}), (1000, {"solved", "timeout"})])
+def test_a_gap_that_a_disc_just_fits_is_never_called_closed_on_a_coarse_map(cell, statuses):
+    blocked = np.zeros((40, 60), bool)
+    blocked[:10, 30] = blocked[14:, 30] = True
+    planner = Planner(Map.from_array(blocked, cell), Robot(2 * cell), objective="length")
+    start, goal = (10 * cell, 30 * cell), (50 * cell, 30 * cell)
+    result = planner.plan(start, goal, 600, max_vertices=300)
+    assert result.status in statuses
+    if result.status == "solved":
+        assert_sound(planner, result, start, goal)
+
+
 def test_a_disc_round_a_wall_has_the_length_of_its_tangents_and_arcs():
     planner = Planner(map_with((4, 4.1, 0, 3)), Robot(0.5), objective="length")
     apart = math.hypot(2, 2)

@@ -29,7 +29,7 @@ from mptplan.planners.visibility.sight import SEEN_COUNT, SIGHT_REACH, WORK_DONE
 from mptplan.scene.changes import Changes
 from mptplan.scene.scene import Scene
 from mptplan.space.collision.disc import Obstacles, line_is_free
-from mptplan.space.collision.shape import is_point
+from mptplan.space.collision.shape import ALLOWED_OVERLAP, is_point
 
 # An edge leaves with one angle, and arrives at `node` with another, from which a disc can go on to `limit`.
 TANGENT = np.dtype(
@@ -66,16 +66,27 @@ def new_graph(scene: Scene) -> VisibilityGraph | None:
     if (mesh := build_mesh(scene.obstacles.cells)) is None:
         return None
     shape, nodes = scene.shape, 2 * len(mesh.corners)
+    spare = min(max(_overlap(scene) / 2, shape.epsilon), 4 * shape.epsilon)
     return VisibilityGraph(
         mesh,
         scene.obstacles,
         shape.radius,
-        0.0 if is_point(shape) else shape.radius + 4 * shape.epsilon,
+        0.0 if is_point(shape) else shape.radius + spare,
         shape.epsilon,
         np.zeros(nodes + 1, np.int64),
         np.empty(min(256 * nodes, EDGE_MEMORY // TANGENT.itemsize), TANGENT),
         np.zeros(nodes, np.float32),
     )
+
+
+def passes_every_gap(graph: VisibilityGraph, scene: Scene) -> bool:
+    """Whether the orbit is within the robot's true radius. Cells of over 99 m leave no room for that."""
+    return graph.orbit - graph.radius <= _overlap(scene)
+
+
+def _overlap(scene: Scene) -> float:
+    """Return by how many cells the graph's `radius` is less than the robot's."""
+    return ALLOWED_OVERLAP / scene.world.resolution
 
 
 @routine

@@ -5,6 +5,7 @@ import numpy as np
 from mptplan.feasibility.free_poses import check_pose
 from mptplan.planners.polylines import offer_polyline, path_along
 from mptplan.planners.problem import Problem, Steps
+from mptplan.planners.visibility.graph import passes_every_gap
 from mptplan.planners.visibility.index import SEARCHERS, Searcher, VisibilityIndex, new_job
 from mptplan.planners.visibility.landmarks import NO_LANDMARKS
 from mptplan.planners.visibility.search import (
@@ -52,7 +53,8 @@ def shortest_path(problem: Problem, index: VisibilityIndex) -> Steps:
                 tally.trees.append(_tree_edges(index, searcher, job))
     _, outcome, _, first, stop = job.answers.item(0)
     corners = job.vertices[first + 1 : stop - 1][:: -1 if is_reversed else 1]
-    if outcome in (APART, EXHAUSTED) and is_parted and goal_stands_for_region(problem):
+    is_cut_off = outcome == APART or (outcome == EXHAUSTED and passes_every_gap(index.graph, query.scene))
+    if is_cut_off and is_parted and goal_stands_for_region(problem):
         problem.proof = MESSAGES[Status.NO_PATH]
     if outcome not in (SHORTEST, UNPROVEN):
         return

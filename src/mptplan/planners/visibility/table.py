@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mptplan.planners.polylines import path_along
+from mptplan.planners.visibility.graph import passes_every_gap
 from mptplan.planners.visibility.index import SEARCHERS, index_of, new_job
 from mptplan.planners.visibility.landmarks import NO_LANDMARKS
-from mptplan.planners.visibility.search import UNDECIDED
+from mptplan.planners.visibility.search import EXHAUSTED, UNDECIDED
 from mptplan.scene.scene import Scene
 from mptplan.space.state_space import measure_path
 
@@ -20,7 +21,7 @@ MOST_GOALS = 2048
 def shortest_costs(
     scene: Scene, starts: NDArray[np.float64], goals: NDArray[np.float64], cancel: threading.Event
 ) -> NDArray[np.float64]:
-    """Return the costs of the shortest paths, [start, goal], with NaN where an end is not free."""
+    """Return the costs of the shortest paths, [start, goal], with NaN for those that are left undecided."""
     index, costs = index_of(scene), np.full((len(starts), len(goals)), np.nan)
     assert index is not None
     turns = scene.robot.has_heading
@@ -35,6 +36,8 @@ def shortest_costs(
                 return costs
             except StopIteration as end:
                 job = end.value
+        if not passes_every_gap(index.graph, scene):
+            job.answers["outcome"][job.answers["outcome"] == EXHAUSTED] = UNDECIDED
         found = np.where(job.answers["outcome"] == UNDECIDED, np.nan, job.answers["length"])
         for number in np.flatnonzero(np.isfinite(found)).tolist() if turns else ():
             (_, _, _, begins, stop), (row, col) = job.answers.item(number), divmod(number, len(some))
