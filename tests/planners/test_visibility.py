@@ -145,6 +145,29 @@ def test_a_disc_passes_a_gap_that_it_just_fits_and_no_narrower_one(gap, motion, 
     assert wider.plan(start, goal, 600, tolerance=0.1).status == "no_path"
 
 
+@pytest.mark.parametrize("objective", ["length", "drive"])
+@pytest.mark.parametrize("motion", ["holonomic", "differential"])
+def test_a_goal_region_that_holds_obstacles_is_entered_exactly_when_it_can_be(motion, objective):
+    rng, statuses = np.random.default_rng(0), []
+    # Each radius is a hair too large for one kind of diagonal gap.
+    for radius in np.sqrt([2, 5, 8, 13]) * 0.5001 * CELL:
+        blocked = rng.random((30, 30)) < 0.08
+        planner = Planner(Map.from_array(blocked, CELL), Robot(radius, motion=motion), objective=objective)
+        inside = shapely.box(radius, radius, 30 * CELL - radius, 30 * CELL - radius)
+        parts = shapely.get_parts(inside - obstacles_of(blocked).buffer(radius, quad_segs=64))
+        for part in parts[shapely.area(parts) > 0.1 * CELL**2][:5]:
+            start, goal = (*part.point_on_surface().coords[0], 0), (*rng.uniform(0, 30 * CELL, 2), 1)
+            if (distance := part.distance(shapely.Point(goal[:2]))) < CELL:
+                continue
+            short, enough = distance - 0.02 * CELL, distance + 0.02 * CELL
+            statuses.append(planner.plan(start, goal, 5, tolerance=short).status)
+            assert_sound(
+                planner, planner.plan(start, goal, 5, tolerance=enough), start, goal, tolerance=enough
+            )
+    assert len(statuses) > 10
+    assert {"no_path"} <= set(statuses) <= {"no_path", "goal_blocked"}
+
+
 @pytest.mark.parametrize(("cell", "statuses"), [(50, {"solved"}), (1000, {"solved", "timeout"})])
 def test_a_gap_that_a_disc_just_fits_is_never_called_closed_on_a_coarse_map(cell, statuses):
     blocked = np.zeros((40, 60), bool)

@@ -1,10 +1,13 @@
 """The exact search as a planner: one query, whose ends are known to be free."""
 
+from collections.abc import Generator
+
 import numpy as np
 
 from mptplan.feasibility.free_poses import check_pose
 from mptplan.planners.polylines import offer_polyline, path_along
 from mptplan.planners.problem import Problem, Steps
+from mptplan.planners.visibility.goal_circle import ways_into
 from mptplan.planners.visibility.graph import passes_every_gap
 from mptplan.planners.visibility.index import SEARCHERS, Searcher, VisibilityIndex, new_job
 from mptplan.planners.visibility.landmarks import NO_LANDMARKS
@@ -35,11 +38,29 @@ def goal_stands_for_region(problem: Problem) -> bool:
 
 
 def shortest_path(problem: Problem, index: VisibilityIndex) -> Steps:
-    """Offer the shortest path, or prove that there is none.
+    """Offer the shortest path to the goal, or else one into its region, or prove that there is none."""
+    query = problem.query
+    if not (is_cut_off := (yield from _search_between(problem, index, query))):
+        return
+    if not goal_stands_for_region(problem):
+        for pose in ways_into(problem.goal, query, index.graph.mesh.corners):
+            yield
+            if pose is not None:
+                entry = query.scene.entries(pose[:2], pose[:2])[1]
+                nearby = query._replace(goal=pose, goal_entry=entry)
+                is_cut_off &= yield from _search_between(problem, index, nearby)
+                if problem.path is not None:
+                    return
+    if is_cut_off:
+        problem.proof = MESSAGES[Status.NO_PATH]
+
+
+def _search_between(problem: Problem, index: VisibilityIndex, query: Query) -> Generator[None, None, bool]:
+    """If a query has a path, make it the problem's query and offer the shortest. Return whether it has none.
 
     It uses no landmarks, so that its count of vertices does not depend on earlier queries.
     """
-    query, tally = problem.query, problem.tally
+    tally = problem.tally
     is_parted = not query.scene.roadmap.joins(query.start_entry, query.goal_entry)
     is_reversed = is_parted and _goal_has_less_room(query)
     start, goal = (query.goal, query.start) if is_reversed else (query.start, query.goal)
@@ -53,17 +74,17 @@ def shortest_path(problem: Problem, index: VisibilityIndex) -> Steps:
                 tally.trees.append(_tree_edges(index, searcher, job))
     _, outcome, _, first, stop = job.answers.item(0)
     corners = job.vertices[first + 1 : stop - 1][:: -1 if is_reversed else 1]
-    is_cut_off = outcome == APART or (outcome == EXHAUSTED and passes_every_gap(index.graph, query.scene))
-    if is_cut_off and is_parted and goal_stands_for_region(problem):
-        problem.proof = MESSAGES[Status.NO_PATH]
     if outcome not in (SHORTEST, UNPROVEN):
-        return
+        is_exhausted = outcome == EXHAUSTED and passes_every_gap(index.graph, query.scene)
+        return is_parted and (outcome == APART or is_exhausted)
+    problem.query = query
     if not prefers_shortest(problem.space):
         yield from offer_polyline(problem, corners)
     elif (path := path_along(problem.space, query.start, corners, query.goal)) is not None:
         # A path that is in hand may be cheaper by a hair, but whether there is one depends on the index.
         problem.path = None if outcome == SHORTEST else problem.path
         problem.consider(path)
+    return False
 
 
 def _goal_has_less_room(query: Query) -> bool:
