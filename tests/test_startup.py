@@ -13,12 +13,16 @@ from scenes import ALGORITHMS
 import mptplan
 from mptplan._runtime import kernel_cache
 
-# A kernel gains a signature whether it is compiled or loaded from the cache.
+# A kernel is looked up in the cache whether it is then loaded or compiled.
 PRELUDE = """
 import json, sys
 import numba
 import numpy as np
 import mptplan
+from mptplan._runtime import kernel_cache
+
+looked_up, read = [], kernel_cache.read
+kernel_cache.read = lambda name, signature: looked_up.append(f"{name}{signature}") or read(name, signature)
 
 def kernels():
     modules = [module for name, module in sys.modules.items() if name.startswith("mptplan")]
@@ -26,10 +30,10 @@ def kernels():
     return {member for member in members if isinstance(member, numba.core.dispatcher.Dispatcher)}
 
 def loaded():
-    return {f"{kernel.__name__}/{index}" for kernel in kernels() for index in range(len(kernel.signatures))}
+    return set(looked_up)
 """
 PLAN = """
-on_import, late = loaded(), set()
+on_import, late = [kernel.__name__ for kernel in kernels() if kernel.signatures], set()
 guide, algorithm = sys.argv[1:]
 blocked = np.zeros((300, 400), bool)
 blocked[:200, 200] = blocked[250, 300:] = blocked[250:, 300] = True
