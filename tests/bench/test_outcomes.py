@@ -231,3 +231,17 @@ def test_bad_input_gets_one_message(arguments, words, capsys):
     assert main(["bench", *(word.format(**names) for word in arguments.split())]) == 2
     (message,) = capsys.readouterr().err.splitlines()
     assert words in message
+
+
+def test_guides_are_compared_on_the_slowest_tenth_with_failures_counted():
+    blanks = Outcome.blanks("test", QuerySet("wall", "wall", WALL, POINT, [((1, 0), (8, 0))] * 21), "none")
+    seconds = [0.001] * 18 + [0.03, 0.05, 1.0]
+    unguided = [
+        blank._replace(status="solved" if time < 1 else "timeout", seconds=time, cost=10.0)
+        for blank, time in zip(blanks, seconds, strict=True)
+    ]
+    guided = [outcome._replace(planner="mpt", seconds=0.004, cost=11.0) for outcome in unguided]
+    guided[18] = guided[18]._replace(status="timeout", seconds=0.036, cost=np.nan)
+    rows = [line.replace(" ", "") for line in outcome_report("test", "", unguided + guided).splitlines()]
+    assert "|mpt|Slowesttenth|2|1|2x|2x|1.100|" in rows
+    assert "|mpt|Therest|18|0|0.25x|0.25x|1.100|" in rows

@@ -202,3 +202,14 @@ def test_bad_options_for_own_maps_write_nothing(own_maps, tmp_path, capsys, opti
     assert generate_on(own_maps, tmp_path / "data", *options.split()) == 2
     assert words in capsys.readouterr().err
     assert not (tmp_path / "data").exists()
+
+
+def test_a_tight_world_brings_its_vehicle_and_its_manoeuvre(tmp_path, capsys):
+    options = ["--worlds", "perpendicular-parking", "--maps", "2", "--queries", "3", "--workers", "1"]
+    assert main(["generate", str(tmp_path / "data"), *options]) == 0
+    for demos in read_shard(*find_shards(tmp_path / "data")):
+        assert demos.robot.motion == "reeds-shepp" and np.ptp(demos.robot.footprint, axis=0)[0] > 3.7
+        np.testing.assert_equal(demos.ends[0], demos.ends[1, ::-1])
+        np.testing.assert_allclose(demos.paths[0][0, :2], demos.ends[0, 0, :2])
+    assert main(["generate", str(tmp_path / "other"), *options, "--radius", "0.2"]) == 2
+    assert "its own vehicle" in capsys.readouterr().err

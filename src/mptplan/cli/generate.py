@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mptplan.cli.options import add_robot_options, optional_robot_from
 from mptplan.errors import InputError
-from mptplan.learning.generation import ALL_WORLDS, DataSource, Recipe, generate
+from mptplan.learning.generation import WORLD_NAMES, DataSource, Recipe, generate
 from mptplan.learning.own_maps import OwnMapsRecipe, training_grid
 from mptplan.learning.paper_data import PAPER_SETS, PaperRecipe
 from mptplan.maps import load_map
@@ -40,10 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--worlds",
         nargs="+",
-        choices=ALL_WORLDS,
+        choices=WORLD_NAMES,
         default=Recipe.worlds,
         metavar="KIND",
-        help=f"any of {', '.join(ALL_WORLDS)} (default: all)",
+        help=f"any of {', '.join(WORLD_NAMES)} (default: the first {len(Recipe.worlds)})",
     )
     parser.add_argument(
         "--size", type=int, metavar="CELLS", help="each map's side (default: random, 140 to 2200)"

@@ -36,7 +36,12 @@ def demonstrate(
     expert: Planner, rng: np.random.Generator, count: int, apply: Callable[..., Iterable[Result]] = map
 ) -> Demonstrations:
     """Plan `count` random queries and keep those that are solved. `apply` can be a thread pool's `map`."""
-    queries = _random_queries(expert.scene, rng, count)
+    return solve_all(expert, random_queries(expert.scene, rng, count), apply)
+
+
+def solve_all(
+    expert: Planner, queries: NDArray[np.float64], apply: Callable[..., Iterable[Result]] = map
+) -> Demonstrations:
     paths = [
         _as_stored(result.segments) for result in apply(functools.partial(plan_expertly, expert), queries)
     ]
@@ -59,7 +64,7 @@ def plan_expertly(expert: Planner, ends: NDArray[np.float64], **options: Any) ->
     return expert.plan(start, goal[np.isfinite(goal)], NO_TIME_LIMIT, **options)
 
 
-def _random_queries(scene: Scene, rng: np.random.Generator, count: int) -> NDArray[np.float64]:
+def random_queries(scene: Scene, rng: np.random.Generator, count: int) -> NDArray[np.float64]:
     """Return up to `count` pairs of world poses, all in one component. Large components are favoured."""
     level, labels = scene.roadmap.levels[0], scene.roadmap.components[0]
     if not len(labels):

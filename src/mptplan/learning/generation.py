@@ -14,17 +14,20 @@ from mptplan._runtime.files import make_folder
 from mptplan._runtime.workers import parallel_map
 from mptplan.errors import InputError, require_choice, require_count
 from mptplan.learning.dataset import Demonstrations, pack_shard, read_recipe, shard_path, store_shard
-from mptplan.learning.experts import demonstrate, expert_for
+from mptplan.learning.experts import demonstrate, expert_for, random_queries, solve_all
 from mptplan.maps import Map
 from mptplan.maps.grid import require_size
 from mptplan.robot import CARS, Robot
 from mptplan.space.objective import with_length_penalties
 from mptplan.worlds.paper import PAPER_SIDE, RESOLUTION, SMALLEST_MAZE
+from mptplan.worlds.tight import TIGHT_PROBLEMS, TightProblem
 
 MAPS_PER_SHARD = 50
 MOST_MAPS, MOST_QUERIES_PER_MAP, SMALLEST_MAP_SIDE = 5_000_000, 10_000, 64
 PAPER_WORLDS = {"paper-forest": worlds.paper_forest, "paper-maze": worlds.paper_maze}
 ALL_WORLDS = worlds.WORLDS | PAPER_WORLDS
+# A tight problem comes with its own vehicle, so it is in a data set only if it is asked for.
+WORLD_NAMES = (*ALL_WORLDS, *TIGHT_PROBLEMS)
 # Each world's share of the mix. The harder a kind is to learn, the more of it there is.
 WORLD_WEIGHTS = {
     "rooms": 6,
@@ -58,7 +61,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name in self.worlds:
-            require_choice("world", name, ALL_WORLDS)
+            require_choice("world", name, WORLD_NAMES)
+            if name in TIGHT_PROBLEMS and (self.robot or self.side is not None):
+                raise InputError(f"the world {name} has its own vehicle and size; leave those options out")
         if self.side is not None:
             require_size("each map", require_count("size", self.side, least=SMALLEST_MAP_SIDE), self.side)
             if "paper-maze" in self.worlds and self.side < SMALLEST_MAZE:
@@ -120,10 +125,18 @@ def _make_shard(recipe: DataSource, numbers: range) -> tuple[int, bytes, int]:
 def _demonstrations(recipe: Recipe, number: int) -> Demonstrations:
     rng = np.random.default_rng((recipe.seed, number))
     name = _choose(rng, {name: WORLD_WEIGHTS.get(name, 1) for name in recipe.worlds})
+    if name in TIGHT_PROBLEMS:
+        return _tight_demonstrations(TIGHT_PROBLEMS[name](rng, RESOLUTION), rng, recipe.queries)
     shape = (recipe.side, recipe.side) if recipe.side else _random_shape(rng, name)
     world = Map.from_array(ALL_WORLDS[name](rng, shape), RESOLUTION)
     expert = expert_for(world, recipe.robot or random_robot(rng, world))
     return demonstrate(expert, rng, recipe.queries)
+
+
+def _tight_demonstrations(problem: TightProblem, rng: np.random.Generator, count: int) -> Demonstrations:
+    """The first queries are the problem's own manoeuvre and the way back."""
+    expert, ends = expert_for(problem.world, problem.robot), np.array([problem.start, problem.goal])
+    return solve_all(expert, np.array([ends, ends[::-1], *random_queries(expert.scene, rng, count)])[:count])
 
 
 def _random_shape(rng: np.random.Generator, name: str) -> tuple[int, int]:

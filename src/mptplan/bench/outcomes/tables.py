@@ -1,5 +1,6 @@
 """Summing up outcomes as Markdown."""
 
+import itertools
 import math
 import statistics
 from collections import Counter, defaultdict
@@ -26,6 +27,7 @@ def outcome_report(title: str, conditions: str, outcomes: Sequence[Outcome]) -> 
             f"{conditions} Times are processor milliseconds, of solved queries only.",
             _table(rows, _answers),
             _table(rows, _times_and_paths),
+            *_against_no_guide(outcomes),
             *_against_peer(rows),
         ]
     )
@@ -102,6 +104,37 @@ def _times_and_paths(outcomes: list[Outcome]) -> dict[str, str]:
             for margin in COST_MARGINS
         },
     }
+
+
+def _against_no_guide(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """A guide is needed most where the search alone is slow, so those queries are reported apart."""
+    planners = grouped(outcomes, lambda outcome: outcome.planner)
+    unguided, lines = planners.pop("none", []), []
+    solved = [number for number, outcome in enumerate(unguided) if outcome.is_solved]
+    solved.sort(key=lambda number: -unguided[number].seconds)
+    tenth = math.ceil(len(solved) / 10)
+    for (planner, ours), (part, numbers) in itertools.product(
+        planners.items(), (("Slowest tenth", solved[:tenth]), ("The rest", solved[tenth:]))
+    ):
+        if planner != PEER_NAME and (pairs := [(unguided[number], ours[number]) for number in numbers]):
+            cost = _mean(own.cost / none.cost for none, own in pairs if own.is_solved and none.cost)
+            lines.append(
+                [
+                    escaped(planner),
+                    part,
+                    str(len(pairs)),
+                    str(sum(not own.is_solved for _, own in pairs)),
+                    *_time_ratios(pairs)[:2],
+                    "" if math.isnan(cost) else f"{cost:.3f}",
+                ]
+            )
+    if lines:
+        yield (
+            "The time with no guide over each planner's, and that planner's cost over the unguided one, "
+            "on the queries that were solved with no guide. A failure counts with the time that it took:"
+        )
+        header = ["Planner", "Queries", "Count", "Not solved", "Mean", "Median", "Cost"]
+        yield markdown_table(header, lines, names=2)
 
 
 def _against_peer(rows: Sequence[OutcomeRow]) -> Iterator[str]:
