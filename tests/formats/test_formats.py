@@ -1,4 +1,7 @@
-"""Files that release 0.1.0 wrote. They are never written again: every later release must open them."""
+"""Files that releases wrote. They are never written again: every later release must open them.
+
+`compact-2.onnx` is a model of version 2. The rest are of version 1, from release 0.1.0.
+"""
 
 import json
 import shutil
@@ -53,7 +56,7 @@ def test_the_checkpoint_holds_the_model_s_network():
     np.testing.assert_allclose(probability, checkpoint.network.eval()(*inputs)[0][0, 0].detach(), atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["compact", "custom"])
+@pytest.mark.parametrize("name", ["compact", "compact-2", "custom"])
 def test_each_kind_of_model_guides(name):
     planner = Planner(wall_map(), make_robot("holonomic", radius=0.2), model=HERE / f"{name}.onnx")
     assert solve(planner, WALL_START, WALL_GOAL).guide == "mpt"

@@ -10,9 +10,12 @@ import pytest
 from mptplan import InputError, Map, Robot
 from mptplan._runtime.records import RECORD_KEY, write_record
 from mptplan.bench.inflated import InflatedGrid
+from mptplan.bench.paper.reliability import reliability
+from mptplan.bench.suites import generated_suite
 from mptplan.bench.theta_star import any_angle_length
 from mptplan.guides.model import SHIPPED_MODEL, load_model
-from mptplan.guides.transformer import TransformerGuide
+from mptplan.guides.model_file import MODEL_VERSION
+from mptplan.guides.transformer import TransformerGuide, least_kept
 from mptplan.scene import preparation
 from mptplan.scene.query import Query
 from mptplan.worlds import WORLDS, paper_forest, paper_maze
@@ -38,7 +41,7 @@ def region_of(proposal, shape):
 
 @pytest.mark.parametrize(
     ("generate", "most_area"),
-    [(paper_forest, 0.15), (paper_maze, 0.35), (lambda rng: WORLDS["rooms"](rng, (900, 1100)), 0.25)],
+    [(paper_forest, 0.09), (paper_maze, 0.2), (lambda rng: WORLDS["rooms"](rng, (900, 1100)), 0.25)],
 )
 def test_the_shipped_region_is_small_and_holds_a_short_path(generate, most_area):
     held, areas = [], []
@@ -54,7 +57,21 @@ def test_the_shipped_region_is_small_and_holds_a_short_path(generate, most_area)
     assert np.mean(areas) <= most_area
 
 
-@pytest.mark.parametrize(("radius", "most_area"), [(20.0, 0.15), (60.0, 0.5)])
+def test_the_shipped_values_come_true_about_as_often_as_they_say():
+    bands = reliability([generated_suite(name, 7) for name in ("forest", "maze")], 60)
+    assert len(bands) == 7
+    for band in bands:
+        assert band.low <= band.predicted <= band.high
+        assert band.observed == pytest.approx(band.predicted, abs=0.08)
+
+
+def test_the_region_keeps_routes_with_an_eighth_of_the_odds_of_the_likeliest():
+    # Each row is a route, and joins the ends if all of it is in the mask. The best has odds of 1 to 2.
+    probability = np.array([[0.9, 1 / 3, 0.8], [0.9, 0.2, 0.6], [0.7, 0.01, 0.0]], np.float32)
+    assert least_kept(probability, lambda mask: mask.all(axis=1).any()) == pytest.approx(1 / 17, rel=0.07)
+
+
+@pytest.mark.parametrize(("radius", "most_area"), [(20.0, 0.15), (60.0, 0.55)])
 def test_the_region_and_headings_follow_the_loop_of_a_forward_only_car(radius, most_area):
     # The goal lies behind and to the left, so the car must first turn half a circle anticlockwise.
     propose = prepare(np.zeros((480, 480), bool), Robot(radius=2.0, motion="dubins", turning_radius=radius))
@@ -103,7 +120,7 @@ def test_threads_sharing_a_guide_get_the_same_answers():
     [
         ("", "not an mptplan model"),
         (write_record("checkpoint", 1), "not an mptplan model"),
-        (write_record("model", 2), "upgrade"),
+        (write_record("model", MODEL_VERSION + 1), "upgrade"),
         (write_record("model", 1, motions=["dubins"], state_width=7, passes=2), "inputs and outputs"),
         (write_record("model", 1), "inputs and outputs"),
     ],

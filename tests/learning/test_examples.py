@@ -8,6 +8,9 @@ from mptplan.guides import features
 from mptplan.learning.batches import SYMMETRIES, image_buckets
 from mptplan.learning.dataset import Demonstrations
 from mptplan.learning.examples import FIELD_SCALE, UNREACHED, distance_field, examples_of
+from mptplan.learning.network import Network
+from mptplan.learning.objective import losses
+from mptplan.learning.settings import Architecture
 from mptplan.maps import Map
 from mptplan.robot import Robot
 from mptplan.scene.preparation import prepare
@@ -53,6 +56,27 @@ def test_labels_follow_the_path_with_the_yaw_of_a_reversing_car():
     assert batch.image[0, features.START_CHANNEL :].nonzero().tolist() == [[0, 2, 1], [1, 2, 12]]
 
 
+def test_the_corridor_holds_the_pixels_within_reach_of_the_path():
+    batch = batch_of(walled(), np.array([5.0, 9.3]), np.array([50.0, 9.3]))
+    # A pixel is 4 m wide. The reach is 1.75 pixels and a quarter of the turning radius.
+    y, x = 4 * (np.mgrid[:16, :16] + 0.5)
+    np.testing.assert_array_equal(batch.corridor[0, 0], np.hypot(x - x.clip(5, 50), y - 9.3) <= 7 + 1)
+
+
+@pytest.mark.parametrize("path_weight", [1.0, 5.0])
+def test_the_best_constant_answer_is_the_true_share_with_its_odds_times_the_path_weight(path_weight):
+    batch = batch_of(walled(), np.array([5.0, 9.3]), np.array([50.0, 9.3]))
+    share = batch.corridor[batch.image[:, :1] > 0].float().mean().item()
+    network = Network(Architecture(width=16, encoder_width=16))
+    torch.nn.init.zeros_(network.head_anchors.weight)
+
+    def region_loss(factor):
+        torch.nn.init.constant_(network.head_anchors.bias, math.log(factor * share / (1 - share)))
+        return losses(network, batch, 1, path_weight)[0].item()
+
+    assert region_loss(path_weight) < min(region_loss(0.95 * path_weight), region_loss(1.05 * path_weight))
+
+
 def test_training_and_planning_see_the_same_image():
     scene = prepare(Map.from_array(walled(), 0.5), CAR)
     batch = batch_of(walled(), np.array([5.0, 9.0]), np.array([50.0, 9.0]))
@@ -73,6 +97,7 @@ def test_a_turned_example_is_the_example_of_the_turned_map(symmetry):
     expected = batch_of(turned_map, turn(start, SIDE / 2), turn(goal, SIDE / 2))
     np.testing.assert_allclose(turned.query, expected.query, atol=1e-5)
     np.testing.assert_allclose(turned.headings, expected.headings, atol=0.03)
+    assert torch.equal(turned.corridor, expected.corridor)
     # Ties in which pixel a minor piece joins can fall either way.
     assert (turned.image != expected.image).sum() <= 6
     np.testing.assert_allclose(turned.distances, expected.distances, atol=1.5)

@@ -96,7 +96,7 @@ def test_training_lowers_the_loss_and_its_model_plans(data, tmp_path):
     trained = load_checkpoint(checkpoint_path(output)).network
     (bucket,) = image_buckets(examples_in(find_shards(data), 1), torch.device("cpu"))
     batch = bucket.batch(torch.arange(64), torch.arange(64) % 8)
-    before, after = (losses(network, batch, 3, 25) for network in (Network(trained.architecture), trained))
+    before, after = (losses(network, batch, 3, 1) for network in (Network(trained.architecture), trained))
     assert (after < 0.7 * before).all()
 
     world = Map.from_array(paper_maze(np.random.default_rng(0)), 0.05)

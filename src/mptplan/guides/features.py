@@ -35,6 +35,10 @@ LINK_CHANNELS = (np.arange(256)[:, None] >> np.arange(4) & 1).astype(np.float32)
 END_POSITIONS, END_HEADINGS, TURNING_RADIUS_INDEX = slice(0, 4), slice(4, 8), 8
 QUERY_SIZE = 12
 
+# The network predicts whether the shortest path comes this near to an anchor's centre: so many sides of an
+# anchor, plus for a car so many turning radii. On the paper's maps the first is its 0.7 m.
+REACH_SIDES, REACH_RADII = 1.75, {"dubins": 1.0, "reeds-shepp": 0.25}
+
 
 class View(NamedTuple):
     """One component of a roadmap, as pixels. Flat pixel numbers count along the rows."""
@@ -101,6 +105,12 @@ def describe_query(
     radius = (robot.turning_radius or 0.0) / (resolution * view.tile)
     traits = radius, robot.motion == "dubins", robot.motion == "reeds-shepp", view.level
     return np.array([*xs, *ys, start_cos, goal_cos, start_sin, goal_sin, *traits], np.float32)
+
+
+def corridor_reach(robot: Robot, resolution: float, patch: int) -> float:
+    """Return how near, in cells, the path must come to the centre of an anchor of `patch` cells a side."""
+    turning = REACH_RADII.get(robot.motion, 0.0) * (robot.turning_radius or 0.0)
+    return REACH_SIDES * patch + turning / resolution
 
 
 def _direction(yaw: float) -> tuple[float, float]:

@@ -22,6 +22,7 @@ class Model:
 
     def __init__(self, file: ModelFile) -> None:
         self.file, self._session, self.motions = file, file.session, file.motions
+        self.gives_chances = file.record["version"] >= 2
         with file.checking():
             self._state_width = require_count("state_width", file.record["state_width"], most=LARGEST_WIDTH)
             self._most_passes = require_count("passes", file.record["passes"], most=MOST_PASSES)

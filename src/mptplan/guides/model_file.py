@@ -15,7 +15,7 @@ from mptplan._runtime.records import RECORD_KEY, read_record
 from mptplan.errors import InputError
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-MODEL_KIND, MODEL_VERSION = "model", 1
+MODEL_KIND, MODEL_VERSION = "model", 2
 LARGEST_FILE, KEPT_FILES = 2**29, 8
 MODEL_REMEDY = "give a .onnx file that 'mptplan train' wrote"
 # How to plan with each preset's model.

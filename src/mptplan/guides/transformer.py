@@ -1,6 +1,7 @@
 """The learned guide: a Motion Planning Transformer proposes the region, and a car's headings in it."""
 
 import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,17 +13,31 @@ from mptplan.guides.features import GOAL_CHANNEL, LINKS, NEIGHBOURS, OWN, START_
 from mptplan.guides.model import Floats, load_model
 from mptplan.guides.model_file import ModelSource
 from mptplan.guides.proposal import Proposal
+from mptplan.planners.region import REGION_THRESHOLD
 from mptplan.scene.query import Query
 from mptplan.scene.roadmap import Roadmap
 from mptplan.scene.scene import Scene
 from mptplan.scene.tiles import TILE
 
-# The network stops once pixels this probable join the two ends. Until it is sure of a route, it spreads a
-# lower probability over all that it has not ruled out.
-SURE = 0.7
-# A missed route costs far more than a wide region, so the network's odds are raised by these factors.
-SURE_ODDS, UNSURE_ODDS = 8.0, 30.0
+# The network is sure of a route once pixels of this chance join the two ends, and then it stops. Two routes
+# of like length stay in doubt, so from this pass on it also stops if the region joins the ends.
+SURE, SETTLED_PASS = 0.7, 3
+# Training calibrates each pass, but whether the network became sure is further evidence. So the log-odds get
+# a slope and a shift for either case, which logistic regression fitted on 1,376 queries in generated worlds.
+CALIBRATION = {True: (1.23, -0.53), False: (0.81, -0.27)}
+# A model of version 1 does not give chances, and is read as the release that trained it did.
+VERSION_1_READING = {True: (1.0, math.log(8)), False: (1.0, math.log(30))}
+# Where the network is not sure, the region keeps every pixel that has this share of the odds of the weakest
+# pixel on the likeliest route. Those odds are found by halving a range of their logarithm a few times.
+KEPT_ODDS, LEAST_LOG_ODDS, HALVINGS = 1 / 8, -16.0, 8
+# A pixel that the region keeps despite a lower chance has the threshold as its value, plus this share of its
+# chance. So the values from the threshold up to HIGHEST_RAISED are those pixels', in their order.
+RAISED_SCALE = 0.01
+HIGHEST_RAISED = REGION_THRESHOLD / (1 - RAISED_SCALE)
 KEPT_VIEWS = 16
+
+# Says whether a mask of pixels joins the start to the goal.
+JoinTest = Callable[[NDArray[np.bool_]], bool]
 
 
 class TransformerGuide:
@@ -45,25 +60,62 @@ class TransformerGuide:
         image[START_CHANNEL].flat[start] = image[GOAL_CHANNEL].flat[goal] = 1
         vector = features.describe_query(view, scene.robot, scene.world.resolution, query.start, query.goal)
 
-        probability, heading, odds = self._infer(view, image, vector, start, goal, query.is_over)
+        stack = np.empty(image[0].size, np.int32)
+
+        def joins(pixels: NDArray[np.bool_]) -> bool:
+            return pixels_join(view.tiles, pixels, start, goal, stack)
+
+        probability, heading, is_sure = self._infer(image, vector, joins, query.is_over)
+        if self._model.gives_chances:
+            # Pixels that join the ends may still leave a forward-only car no room to turn.
+            has_route = is_sure and scene.robot.motion != "dubins"
+            kept = probability >= (REGION_THRESHOLD if has_route else least_kept(probability, joins))
+            chances = _rescaled(probability, *CALIBRATION[is_sure])
+            values = np.where(kept, np.maximum(chances, REGION_THRESHOLD + RAISED_SCALE * chances), chances)
+        else:
+            values = _rescaled(probability, *VERSION_1_READING[is_sure])
         anchors = np.empty_like(probability)
-        paint_anchors(view.tiles, view.merged_pieces, probability, odds, anchors)
+        paint_anchors(view.tiles, view.merged_pieces, values, anchors)
         headings = None if scene.robot.motion == "holonomic" else heading.transpose(1, 2, 0).copy()
         return Proposal(anchors, view.tile, view.row, view.col, headings)
 
     def _infer(
-        self, view: View, image: Floats, vector: Floats, start: int, goal: int, is_over: Callable[[], bool]
-    ) -> tuple[Floats, Floats, float]:
-        """Run passes until the network is sure. Return its answer, and the factor for the answer's odds."""
-        stack, unsure = np.empty(image[0].size, np.int32), []
+        self, image: Floats, vector: Floats, joins: JoinTest, is_over: Callable[[], bool]
+    ) -> tuple[Floats, Floats, bool]:
+        """Run passes. Return each pixel's probability and heading, and whether the network became sure."""
+        gives_chances, unsure = self._model.gives_chances, []
         for probability, heading in self._model.passes(image, vector):
-            if pixels_join(view.tiles, probability >= SURE, start, goal, stack):
-                return probability, heading, SURE_ODDS
+            if joins(probability >= SURE):
+                return probability, heading, True
             unsure.append(probability)
+            if gives_chances and len(unsure) >= SETTLED_PASS and joins(probability >= REGION_THRESHOLD):
+                return probability, heading, False
             if is_over():
                 break
-        # The passes disagree, so the region keeps every route that the later ones considered.
-        return np.max(unsure[len(unsure) // 2 :], axis=0), heading, UNSURE_ODDS
+        # The passes may disagree, so the answer keeps every route that the later ones considered.
+        later = np.stack(unsure[len(unsure) // 2 :])
+        return later.mean(axis=0) if gives_chances else later.max(axis=0), heading, False
+
+
+def chances_of(values: Floats) -> Floats:
+    """Return the chances behind a proposal's values, undoing the raising of those that the region keeps."""
+    is_raised = (values >= REGION_THRESHOLD) & (values < HIGHEST_RAISED)
+    return np.where(is_raised, (values - REGION_THRESHOLD) / RAISED_SCALE, values)
+
+
+def least_kept(probability: Floats, joins: JoinTest) -> float:
+    """Return a threshold that keeps the likeliest route, and any route that is nearly as likely."""
+    low, high = LEAST_LOG_ODDS, math.log(SURE / (1 - SURE))
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if joins(probability >= 1 / (1 + math.exp(-middle))) else (low, middle)
+    return 1 / (1 + math.exp(-low) / KEPT_ODDS)
+
+
+@np.errstate(all="ignore")  # A broken model may give any number.
+def _rescaled(probability: Floats, slope: float, shift: float) -> Floats:
+    """Multiply the log-odds by `slope`, and add `shift`."""
+    return np.reciprocal(1 + math.exp(-shift) * (1 / probability - 1) ** slope)
 
 
 def draw_view(roadmap: Roadmap, component: int) -> tuple[View, Floats]:
@@ -97,10 +149,9 @@ def paint_anchors(
     tiles: NDArray[np.uint8],
     merged_pieces: NDArray[np.int32],
     probability: Floats,
-    odds: float,
     anchors: Floats,
 ) -> None:
-    """Give each tile the highest probability among its pieces, and multiply its odds.
+    """Give each tile the highest probability among its pieces.
 
     A tight path also clips tiles that hold no free cell centre, so those follow their neighbours.
     """
@@ -116,6 +167,3 @@ def paint_anchors(
     for index in range(len(merged_pieces)):
         own, joined = divmod(merged_pieces[index, 0], cols), divmod(merged_pieces[index, 1], cols)
         anchors[own] = max(anchors[own], probability[joined])
-    for row in range(rows):
-        for col in range(cols):
-            anchors[row, col] *= odds / (1 + (odds - 1) * anchors[row, col])

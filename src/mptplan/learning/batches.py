@@ -23,6 +23,7 @@ class Batch(NamedTuple):
     distances: Tensor  # (batch, 2, rows, cols): pixels from the start and from the goal.
     reached: Tensor  # (batch, 1, rows, cols): where both distances are known.
     headings: Tensor  # (batch, 2, rows, cols): unit vectors on the expert's path, and zero off it.
+    corridor: Tensor  # (batch, 1, rows, cols): whether the path comes within reach of the pixel.
 
 
 class ImageBucket:
@@ -36,6 +37,7 @@ class ImageBucket:
         self.tiles = joined(part.tiles for part in parts).flatten(2)
         self.fields = joined(part.fields for part in parts).flatten(1)
         self.paths = joined(part.paths for part in parts).flatten(1)
+        self.corridors = joined(part.corridors for part in parts).flatten(1)
         self.queries = joined(part.queries for part in parts)
         self.indices = joined(part.indices for part in renumbered(parts))
 
@@ -74,6 +76,7 @@ class ImageBucket:
             as_image(fields / FIELD_SCALE),
             as_image((fields != UNREACHED).all(1, keepdim=True)),
             as_image(headings).contiguous(),
+            as_image(transformed(self.corridors[examples, None])),
         )
 
 

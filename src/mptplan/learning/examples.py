@@ -33,6 +33,7 @@ class Examples(NamedTuple):
     tiles: NDArray[np.uint8]  # (views, 3, rows, cols), as `View.tiles`.
     fields: NDArray[np.int16]  # (fields, rows, cols): distances from one pixel, times FIELD_SCALE.
     paths: NDArray[np.uint8]  # (queries, rows, cols): 0 off the path, and 1 + the heading's step on it.
+    corridors: NDArray[np.bool_]  # (queries, rows, cols): whether the path comes within reach of the pixel.
     queries: NDArray[np.float32]  # (queries, QUERY_SIZE)
     indices: NDArray[np.int64]  # (queries, 3): the view, the start's field and the goal's field.
 
@@ -97,14 +98,19 @@ def _component_examples(scene: Scene, view: View, group: list[_Example]) -> Exam
     fields = np.stack([distance_field(view, source) for source in sources])
     paths = np.zeros((len(group), *fields.shape[1:]), np.uint8)
     in_cells = np.array([1 / resolution, 1 / resolution, 1, 1 / resolution, 1])
-    for example, labels in zip(group, paths, strict=True):
+    corridors, reach = (
+        np.zeros(paths.shape, np.bool_),
+        features.corridor_reach(scene.robot, resolution, view.tile),
+    )
+    for example, labels, corridor in zip(group, paths, corridors, strict=True):
         segments = example.segments * in_cells
         _trace(roadmap.pieces, pixels, segments, scene.robot.motion in CARS, labels.reshape(-1))
+        _mark_corridor(segments, view.tile, view.row, view.col, reach / view.tile, corridor)
     queries = [
         features.describe_query(view, scene.robot, resolution, each.start, each.goal) for each in group
     ]
     indices = np.column_stack([np.zeros(len(group), np.int64), field_numbers.reshape(-1, 2)])
-    return Examples(view.tiles[None], fields, paths, np.stack(queries), indices)
+    return Examples(view.tiles[None], fields, paths, corridors, np.stack(queries), indices)
 
 
 def _squared(part: Examples) -> Examples:
@@ -117,7 +123,7 @@ def _squared(part: Examples) -> Examples:
         return square
 
     tiles, fields, paths = padded(part.tiles, 0), padded(part.fields, UNREACHED), padded(part.paths, 0)
-    return part._replace(tiles=tiles, fields=fields, paths=paths)
+    return part._replace(tiles=tiles, fields=fields, paths=paths, corridors=padded(part.corridors, False))
 
 
 def distance_field(view: View, source: int) -> NDArray[np.int16]:
@@ -193,6 +199,30 @@ def _trace(
             if piece >= 0 and pixels[piece] >= 0:
                 yaw += 0.0 if is_car or distance > 0 else math.pi
                 labels[pixels[piece]] = 1 + round(yaw / math.tau * HEADING_STEPS) % HEADING_STEPS
+
+
+@kernel
+def _mark_corridor(
+    segments: NDArray[np.float64],
+    tile: int,
+    first_row: int,
+    first_col: int,
+    reach: float,
+    marks: NDArray[np.bool_],
+) -> None:
+    """Mark the pixels whose centres lie within `reach` pixels of a path, which is in cells."""
+    rows, cols = marks.shape
+    for index in range(len(segments)):
+        pose = segments[index, X], segments[index, Y], segments[index, YAW]
+        distance, turn = segments[index, DISTANCE], segments[index, TURN]
+        steps = 1 + math.ceil(4 * abs(distance) / tile)
+        for step in range(steps + 1):
+            x, y, _ = advance(pose, distance * step / steps, turn * step / steps)
+            x, y = (x - first_col) / tile, (y - first_row) / tile
+            for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, rows)):
+                for col in range(max(int(x - reach), 0), min(int(x + reach) + 1, cols)):
+                    if (col + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2 <= reach**2:
+                        marks[row, col] = True
 
 
 @routine

@@ -1,6 +1,7 @@
 """The training loss.
 
-Cross-entropy teaches the region, and cosine similarity the headings, as in the paper. The network also
+Cross-entropy teaches the region, and cosine similarity the headings, as in the paper. Unlike there, positive
+and negative anchors are not balanced, so the best answer is each anchor's true chance. The network also
 regresses its distance from each end, the slopes of those two fields, and the detour through each pixel.
 Planning never reads these, but as auxiliary targets they reward each pass for carrying information
 further along a corridor.
@@ -17,8 +18,6 @@ from mptplan.learning.batches import Batch
 from mptplan.learning.network import Network
 
 TERMS = ("region", "heading", "fields")
-# The label of pixels beside the path. It equals the region's threshold, so either answer is cheap there.
-MARGIN_LABEL = 0.5
 HEADING_WEIGHT = 0.15
 
 
@@ -76,9 +75,9 @@ def _targets(batch: Batch, path_weight: float) -> Targets:
     free = (batch.image[:, :1] > 0).float()
     on_path = ((batch.headings[:, :1] != 0) | (batch.headings[:, 1:] != 0)).float()
     near_path = _summed_nearby(on_path).clamp(max=1) * free
-    region = torch.maximum(on_path, MARGIN_LABEL * near_path)
+    region = batch.corridor.float()
     # A path's length grows with the side of its map, so this weighs maps of all sizes alike.
-    region_weights = (free + (path_weight - 1) * on_path) / (32 * total(free).sqrt())
+    region_weights = free * (1 + (path_weight - 1) * region) / (16 * total(free).sqrt())
 
     headings = _summed_nearby(batch.headings)
     headings = headings * (headings[:, :1].square() + headings[:, 1:].square() + 1e-6).rsqrt()

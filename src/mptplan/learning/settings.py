@@ -51,7 +51,7 @@ class Settings:
     batch_size: int = 16
     learning_rate: float = 0.006
     passes: int = 8
-    path_weight: float = 25.0  # How many false pixels are worth one missed pixel of the path.
+    path_weight: float = 1.0  # How many false anchors are worth a missed one. Only 1 gives true chances.
     symmetries: bool = True
     seed: int = 0
     optimiser: str = "muon"

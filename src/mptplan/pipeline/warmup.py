@@ -123,4 +123,4 @@ def _warm_transformer() -> None:
 
     view, image = draw_view(prepare(_toy_map(), Robot(radius=0.0)).roadmap, 0)
     pixels_join(view.tiles, image[0] > 0, 0, 0, np.empty(image[0].size, np.int32))
-    paint_anchors(view.tiles, view.merged_pieces, image[0], 1.0, image[1])
+    paint_anchors(view.tiles, view.merged_pieces, image[0], image[1])

@@ -53,6 +53,7 @@ METHODS = (
     *_guided("MPT", "mpt"),
     Method("MPT-RRT*-even", "rrtstar", "mpt", SMALL_MAPS, even=True),
     *_guided("Geodesic", "geodesic"),
+    Method("Geodesic-RRT*-even", "rrtstar", "geodesic", SMALL_MAPS, even=True),
     Method("Default", "auto", "auto", explore=True, has_target=False, tighten=True, ceiling=50 * CEILING),
 )
 SHIPPED_MODELS = {
