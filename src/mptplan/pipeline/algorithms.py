@@ -19,7 +19,7 @@ from mptplan.planners.tally import UNLIMITED
 from mptplan.planners.theta_star.planner import theta_star
 from mptplan.planners.theta_star.trees import SharedTrees
 from mptplan.planners.visibility.index import index_of
-from mptplan.planners.visibility.planner import goal_stands_for_region, prefers_shortest, shortest_path
+from mptplan.planners.visibility.planner import prefers_shortest, shortest_path
 from mptplan.robot import CARS, Robot
 from mptplan.scene.scene import Scene
 
@@ -83,7 +83,7 @@ def is_complete(search: Algorithm, problem: Problem) -> bool:
     """Whether a search finds a path or proves that there is none, and so needs no other proof."""
     scene = problem.query.scene
     is_exact = getattr(search, "func", search) is _auto and graph_search_for(scene.robot) == "thetastar"
-    return is_exact and problem.explore and goal_stands_for_region(problem) and bool(index_of(scene))
+    return is_exact and problem.explore and bool(index_of(scene))
 
 
 def make_algorithm(name: str, scene: Scene, model: ModelSource | None = None) -> Algorithm:

@@ -31,7 +31,7 @@ def prefers_shortest(space: Space) -> bool:
     return space.cost_field.is_uniform and not space.motion.arc_radius
 
 
-def goal_stands_for_region(problem: Problem) -> bool:
+def _goal_stands_for_region(problem: Problem) -> bool:
     """Whether all of the goal region is free and so joined to the goal, which then decides for all of it."""
     space, (centre, tolerance, _) = problem.space, problem.goal
     return not tolerance or check_pose(space._replace(shape=grown(space.shape, tolerance)), centre)[0]
@@ -42,7 +42,7 @@ def shortest_path(problem: Problem, index: VisibilityIndex) -> Steps:
     query = problem.query
     if not (is_cut_off := (yield from _search_between(problem, index, query))):
         return
-    if not goal_stands_for_region(problem):
+    if not _goal_stands_for_region(problem):
         for pose in ways_into(problem.goal, query, index.graph.mesh.corners):
             yield
             if pose is not None:
