@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scenes import BOX, UNTIMED, make_robot, map_with, shortest_planner, solve
 
-from mptplan import Map, Planner
+from mptplan import Map, Planner, Robot
 from mptplan.worlds.tight import TIGHT_PROBLEMS
 
 
@@ -63,3 +63,12 @@ def test_a_path_that_squeezes_gives_way_to_a_roomy_one():
     world = map_with((6, 12, 0, 2.9), (6, 12, 3.55, 7), size=(18, 10))
     result = solve(Planner(world, make_robot("holonomic", footprint=BOX)), (2, 3.2, 0), (16, 3.2, 0))
     assert result.clearance > 0.15
+
+
+def test_a_narrow_door_does_not_make_the_search_fill_the_room_before_it():
+    walls = [[[x, y0], [x + 0.1, y0], [x + 0.1, y1], [x, y1]] for x, y0, y1 in ((12, 0, 7), (12, 7.75, 12))]
+    world = Map.from_polygons(walls, 0.05, (0, 0, 24, 12))
+    planner = Planner(world, Robot(footprint=BOX, motion="differential"))
+    result = solve(planner, (3, 3, 0), (21, 3, 0), max_vertices=2500)
+    # The door leaves 7.5 cm on each side, and the way through its middle is 20 m long.
+    assert result.clearance > 0.05 and result.length < 21.5

@@ -42,6 +42,8 @@ from mptplan.space.steering import EDGE_SEGMENTS
 SMALLEST_GROWTH, LARGEST_GROWTH = SHUFFLE_STATES, 256
 # The first turn adds this many states for each step along the route.
 FIRST_TURN = 1.2
+# Even in open space, a search makes about so many states for each step between the ends.
+STATES_PER_STEP = 2.0
 # The routes are searched on tiles of which about so many lie between the ends, of one to so many steps.
 TILES_APART, COARSEST_TILE = 16, 3
 # The states after which a path that ends within tolerance will do.
@@ -91,12 +93,19 @@ class BidirectionalSearch:
         )
         self._directions: list[SearchDirection] = []
         self.states = 0
+        self._steps_apart = math.dist(problem.query.start[:2], problem.query.goal[:2]) / self._lattice.step
+        # The cost of the cheapest path that the open lists still promise.
+        self.promised_cost = 0.0
         # The path that the search ended with. Without `has_path`, it only ends within the goal's tolerances.
         self.path: Path | None = None
 
     @property
     def has_path(self) -> bool:
         return self._connection.states.item(FROM_START) >= 0
+
+    def exceeds(self, states: float) -> bool:
+        """Whether the search has made so many more states than it would in open space."""
+        return self.states > states + STATES_PER_STEP * self._steps_apart
 
     def run(self) -> Steps:
         """Search until more is unlikely to pay. The problem keeps the path, as it is, if it is the best."""
@@ -117,8 +126,8 @@ class BidirectionalSearch:
         query, (scene, entries) = self._problem.query, self._settings.routing
         roadmap = scene.roadmap
         # Tiles are about a step wide, and wider on a long way, where routes would take most of the time.
-        step, apart = self._lattice.step, math.dist(query.start[:2], query.goal[:2])
-        tile = min(max(apart / TILES_APART, step), COARSEST_TILE * step)
+        steps = min(max(self._steps_apart / TILES_APART, 1.0), COARSEST_TILE / self._settings.step_scale)
+        tile = steps * self._lattice.step
         level = min(max(round(math.log2(tile / TILE)), 0), len(roadmap.levels) - 1)
         nodes = nodes_of_pieces(scene, level)
         search = memory.enter_context(SEARCHES.borrow(len(roadmap.pieces.boards)))
@@ -155,10 +164,11 @@ class BidirectionalSearch:
             priorities[side] = self._take_turn(side)
             if priorities[0] == math.inf or (priorities[1] == math.inf and not has_other_goals):
                 return
+            self.promised_cost = max(filter(math.isfinite, priorities))
             cost = min(connection.cost.item(), problem.cost if problem.exact else math.inf)
             if cost < math.inf:
                 first_path = min(first_path, self.states) if self.has_path else first_path
-                if self._has_done_enough(first_path, 1 - max(filter(math.isfinite, priorities)) / cost):
+                if self._has_done_enough(first_path, 1 - self.promised_cost / cost):
                     return
             # A path is in hand at once, in case the clock ends the search.
             if self.has_path and not is_held:
@@ -173,7 +183,7 @@ class BidirectionalSearch:
     def _has_done_enough(self, first_path: float, saving: float) -> bool:
         """`saving` is the share of the cost that the open lists still promise to save."""
         if not self.has_path:
-            return self.states > self._settings.rival_states
+            return self.exceeds(self._settings.rival_states)
         if self._settings.ends_at_first_path or saving <= 0:
             return True
         extra = min(EXTRA_STATES * saving**2 * (1 + 20 * saving**4), self._settings.most_extra)

@@ -36,13 +36,15 @@ ROOMY_WEIGHT = 3.0
 # The greedy search counts this share of the cost for lack of clearance. The estimate misses most of that
 # cost in a door, and a search would try every cheaper pose before it went through.
 GREEDY_CLEARANCE_SHARE = 0.3
-# The pauses of the first search after which the greedy one joins it.
-GREEDY_AFTER = 5
+# The states of the first search after which the greedy one joins it.
+GREEDY_AFTER = 300
+# A restart is made if the path costs this many times what the first search promised.
+WORTH_RESTARTING = 1.1
 # The pauses that the greedy search and the one without costs have for each of the first's, and the rounds of
 # such turns after which the one without costs joins.
 GREEDY_TURNS, PLAIN_TURNS, PLAIN_AFTER = 4, 8, 5
 # A greedy search is slow if it needs more states than this. The restart then gets a share of all work so far.
-SLOW_GREEDY_STATES, RESTART_SHARE = 250, 0.5
+SLOW_GREEDY_STATES, RESTART_SHARE = 300, 0.5
 # A search that runs out of moves or of room without a path is tried again with shorter steps.
 SHORTER_STEPS = 0.6
 # The search looks wherever the guide gives this probability or more, for so many states.
@@ -87,42 +89,65 @@ def _find_path(problem: Problem, settings: SearchSettings) -> Steps:
         return
     searches = [first := BidirectionalSearch(problem, space, limited)]
     with closing(first.run()) as steps:
-        yield from islice(steps, GREEDY_AFTER)
+        for _ in steps:
+            yield
+            if not first.has_path and first.exceeds(GREEDY_AFTER):
+                break
         if not first.has_path:
-            greedy = BidirectionalSearch(
-                problem,
-                _with_less_clearance(space),
-                limited._replace(weight=GREEDY_WEIGHT, ends_at_first_path=True),
-            )
-            plain = BidirectionalSearch(
-                problem,
-                _without_costs(space),
-                settings._replace(weight=PLAIN_WEIGHT, ends_at_first_path=True),
-            )
-            searches += greedy, plain
-            yield from _take_turns(first, steps, greedy, plain)
+            searches += _hasty_searches(problem, settings)
+            yield from _take_turns(steps, *searches)
         if first.has_path:
             yield from steps
-    if any(search.has_path for search in searches[1:]):
-        searches.append(BidirectionalSearch(problem, space, _restart_settings(limited, *searches)))
-        yield from searches[-1].run()
+        elif (
+            any(each.has_path for each in searches) and problem.cost > WORTH_RESTARTING * first.promised_cost
+        ):
+            searches.append(BidirectionalSearch(problem, space, _restart_settings(limited, *searches)))
+            yield from searches[-1].run()
     yield from _offer_best(problem, searches)
 
 
-def _restart_settings(settings: SearchSettings, *earlier: BidirectionalSearch) -> SearchSettings:
+def _hasty_searches(problem: Problem, settings: SearchSettings) -> list[BidirectionalSearch]:
+    """Return the greedy search and the one without costs. Each ends at its first path."""
+    space, field, settings = (
+        problem.space,
+        problem.space.cost_field,
+        settings._replace(ends_at_first_path=True),
+    )
+    motion = space.motion._replace(reverse_penalty=0.0, cusp_penalty=0.0, pivot_penalty=0.0, arc_radius=0.0)
+    return [
+        BidirectionalSearch(
+            problem,
+            space._replace(cost_field=field._replace(weight=GREEDY_CLEARANCE_SHARE * field.weight)),
+            settings._replace(weight=GREEDY_WEIGHT, most_states=MOST_STATES_WITH_COSTS),
+        ),
+        BidirectionalSearch(
+            problem,
+            space._replace(motion=motion, cost_field=UNIFORM_COST),
+            settings._replace(weight=PLAIN_WEIGHT),
+        ),
+    ]
+
+
+def _restart_settings(
+    settings: SearchSettings,
+    first: BidirectionalSearch,
+    greedy: BidirectionalSearch,
+    plain: BidirectionalSearch,
+) -> SearchSettings:
     """Where even the greedy search was slow, a moderate weight is hopeless, but shorter steps still pay."""
-    first, greedy, plain = (search.states for search in earlier)
-    if greedy <= SLOW_GREEDY_STATES:
+    if not greedy.exceeds(SLOW_GREEDY_STATES):
         return settings._replace(weight=RESTART_WEIGHT)
     return settings._replace(
         weight=GREEDY_WEIGHT / GREEDY_CLEARANCE_SHARE,
         step_scale=SHORTER_STEPS,
-        rival_states=max(settings.rival_states, RESTART_SHARE * (first + greedy + plain)),
+        rival_states=max(
+            settings.rival_states, RESTART_SHARE * (first.states + greedy.states + plain.states)
+        ),
     )
 
 
 def _take_turns(
-    first: BidirectionalSearch, steps: Steps, greedy: BidirectionalSearch, plain: BidirectionalSearch
+    steps: Steps, first: BidirectionalSearch, greedy: BidirectionalSearch, plain: BidirectionalSearch
 ) -> Steps:
     """Run two more searches in turn with the first one's `steps`, until one has a path or all have ended."""
     with closing(greedy.run()) as greedy_steps, closing(plain.run()) as plain_steps:
@@ -153,13 +178,3 @@ def _has_costs(space: Space) -> bool:
     return not space.cost_field.is_uniform or any(
         (motion.reverse_penalty, motion.cusp_penalty, motion.pivot_penalty)
     )
-
-
-def _with_less_clearance(space: Space) -> Space:
-    field = space.cost_field
-    return space._replace(cost_field=field._replace(weight=GREEDY_CLEARANCE_SHARE * field.weight))
-
-
-def _without_costs(space: Space) -> Space:
-    motion = space.motion._replace(reverse_penalty=0.0, cusp_penalty=0.0, pivot_penalty=0.0, arc_radius=0.0)
-    return space._replace(motion=motion, cost_field=UNIFORM_COST)
