@@ -14,6 +14,7 @@ from mptplan.guides.model import Floats, load_model
 from mptplan.guides.model_file import ModelSource
 from mptplan.guides.proposal import Proposal
 from mptplan.planners.region import REGION_THRESHOLD
+from mptplan.robot import CARS
 from mptplan.scene.query import Query
 from mptplan.scene.roadmap import Roadmap
 from mptplan.scene.scene import Scene
@@ -67,8 +68,8 @@ class TransformerGuide:
 
         probability, heading, is_sure = self._infer(image, vector, joins, query.is_over)
         if self._model.gives_chances:
-            # Pixels that join the ends may still leave a forward-only car no room to turn.
-            has_route = is_sure and scene.robot.motion != "dubins"
+            # Pixels that join the ends may still leave a car no room to turn.
+            has_route = is_sure and scene.robot.motion not in CARS
             kept = probability >= (REGION_THRESHOLD if has_route else least_kept(probability, joins))
             chances = _rescaled(probability, *CALIBRATION[is_sure])
             values = np.where(kept, np.maximum(chances, REGION_THRESHOLD + RAISED_SCALE * chances), chances)
