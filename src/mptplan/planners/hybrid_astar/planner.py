@@ -58,6 +58,7 @@ def hybrid_astar(problem: Problem) -> Steps:
     settings = SearchSettings(
         routing, EVERYWHERE if problem.explore else problem.mask(), ESTIMATE_WEIGHT, MOST_STATES
     )
+    earlier_states = problem.tally.vertices
     if problem.region is not None:
         patience = TRUSTED_STATES if problem.explore else math.inf
         yield from _find_path(
@@ -68,7 +69,11 @@ def hybrid_astar(problem: Problem) -> Steps:
     if problem.path is None:
         yield from _find_path(problem, settings._replace(step_scale=SHORTER_STEPS))
     elif problem.squeezes and (roomy := roomy_routing_for(problem.query)):
-        yield from _search_once(problem, settings._replace(routing=roomy, weight=ROOMY_WEIGHT))
+        # A way that keeps clear of walls is worth as much work again.
+        states = max(settings.rival_states, problem.tally.vertices - earlier_states)
+        yield from _search_once(
+            problem, settings._replace(routing=roomy, weight=ROOMY_WEIGHT, rival_states=states)
+        )
     if problem.path is not None and not problem.satisfied:
         yield from _search_once(
             problem, settings._replace(weight=1.0, step_scale=SHORTER_STEPS, most_extra=math.inf)
