@@ -33,7 +33,7 @@ def reliability(
 ) -> list[Band]:
     """Return the bands that hold any anchor, over the first `queries` solved queries of each suite.
 
-    Only anchors with a cell in which the robot fits are counted.
+    Only anchors that have a free cell are counted.
     """
     require_count("queries", queries, least=1)
     totals = np.zeros((3, len(BAND_EDGES) - 1))
