@@ -76,6 +76,16 @@ def test_an_unfinished_run_resumes(tmp_path, monkeypatch):
     assert load_checkpoint(path).step == 5
 
 
+def test_a_finished_run_exports_the_model_that_it_did(tmp_path):
+    output = Path(shutil.copy(HERE / "compact.safetensors", tmp_path)).with_suffix(".onnx")
+    assert main(["train", str(HERE / "data"), "--resume", "--output", str(output)]) == 0
+    again, stored = (
+        Planner(wall_map(), make_robot("holonomic", radius=0.2), model=model).propose(WALL_START, WALL_GOAL)
+        for model in (output, HERE / "compact.onnx")
+    )
+    np.testing.assert_allclose(again.probability, stored.probability, atol=0.01)
+
+
 @pytest.mark.parametrize("preset", ["paper", "unet", "mpnet", "next"])
 def test_checkpoints_too_large_to_keep_here_still_fit_their_networks(preset):
     stored = json.loads((HERE / "layouts.json").read_text())[preset]

@@ -45,8 +45,8 @@ def exported(checkpoint: Checkpoint) -> bytes:
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del item.metadata_props[:]
     described = {name: getattr(network.architecture, name) for name in ("preset", "position_codes")}
-    record = write_record(
-        MODEL_KIND, MODEL_VERSION, motions=checkpoint.motions, **described, **signature.record
-    )
+    # A run that release 0.1.0 finished has no digest, and its network has not learned calibrated chances.
+    version = MODEL_VERSION if checkpoint.data_digest else 1
+    record = write_record(MODEL_KIND, version, motions=checkpoint.motions, **described, **signature.record)
     onnx.helper.set_model_props(model, {RECORD_KEY: record})
     return model.SerializeToString()

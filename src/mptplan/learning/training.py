@@ -68,7 +68,8 @@ class Run:
         else:
             require_replaceable(output)
             self._checkpoint = _begin(settings, motions, origin, custom)
-        self._checkpoint.data_digest = data_digest
+        if self._checkpoint.settings.share_done(self._checkpoint.step, self._checkpoint.seconds) < 1:
+            self._checkpoint.data_digest = data_digest
         self.settings, self.network = self._checkpoint.settings, self._checkpoint.network
         if self.settings.batch_size % self.group.size:
             raise InputError(
