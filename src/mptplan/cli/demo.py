@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     save_plot(arguments.plot, world, ROBOT, list(results.values()), titles=list(results), ends=ENDS)
     print(f"\nSaved {arguments.plot}")
-    return int(results["Hybrid A* alone"].status is not Status.SOLVED)
+    return int(any(result.status is not Status.SOLVED for result in results.values()))
 
 
 def _typical(planner: Planner, target_length: float | None) -> Result:
