@@ -1,6 +1,5 @@
 """From expert paths to what the network trains on: images, queries, path labels and distance fields."""
 
-import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from mptplan._runtime.jit import kernel, routine
 from mptplan._runtime.workers import parallel_map
-from mptplan.geometry.segments import DISTANCE, TURN, YAW, Pose, X, Y, advance
+from mptplan.geometry.segments import DISTANCE, TURN, Pose, advance, start_of
 from mptplan.guides import features
 from mptplan.guides.features import LINKS, NEIGHBOURS, View
 from mptplan.learning.dataset import Demonstrations, read_shard
@@ -91,9 +90,7 @@ def examples_of(scene: Scene, demos: Demonstrations) -> Iterator[Examples]:
 
 def _component_examples(scene: Scene, view: View, group: list[_Example]) -> Examples:
     roadmap, resolution = scene.roadmap, scene.world.resolution
-    pixels = functools.reduce(
-        lambda coarse, parents: coarse[parents], roadmap.parents[: view.level][::-1], view.pixels
-    )
+    pixels = view.pixels[roadmap.ancestors(view.level)]
     sources, field_numbers = np.unique(pixels[[example.pieces for example in group]], return_inverse=True)
     fields = np.stack([distance_field(view, source) for source in sources])
     paths = np.zeros((len(group), *fields.shape[1:]), np.uint8)
@@ -190,7 +187,7 @@ def _trace(
 ) -> None:
     """Label the flat pixels along a path with a car's yaw, or another robot's direction of travel."""
     for index in range(len(segments)):
-        pose = segments[index, X], segments[index, Y], segments[index, YAW]
+        pose = start_of(segments, index)
         distance, turn = segments[index, DISTANCE], segments[index, TURN]
         steps = math.ceil(abs(distance))
         for step in range(steps + 1 if steps else 0):
@@ -213,7 +210,7 @@ def _mark_corridor(
     """Mark the pixels whose centres lie within `reach` pixels of a path, which is in cells."""
     rows, cols = marks.shape
     for index in range(len(segments)):
-        pose = segments[index, X], segments[index, Y], segments[index, YAW]
+        pose = start_of(segments, index)
         distance, turn = segments[index, DISTANCE], segments[index, TURN]
         steps = 1 + math.ceil(4 * abs(distance) / tile)
         for step in range(steps + 1):

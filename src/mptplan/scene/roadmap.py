@@ -58,6 +58,13 @@ class Roadmap:
             piece = parents.item(piece)
         return piece
 
+    def ancestors(self, level: int) -> Indices:
+        """Return the `ancestor` of every piece."""
+        nodes = np.arange(len(self.pieces.boards), dtype=np.int32)
+        for parents in self.parents[:level]:
+            nodes = parents[nodes]
+        return nodes
+
     def joins(self, start: Entry, goal: Entry) -> bool:
         labels = self.components[0]
         return min(start[0], goal[0]) >= 0 and labels.item(start[0]) == labels.item(goal[0])

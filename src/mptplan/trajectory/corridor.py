@@ -53,8 +53,7 @@ def probes_of(robot: Robot, resolution: float) -> NDArray[np.float64]:
     if robot.footprint is None:
         return np.zeros((1, 2))
     corners = np.array(robot.footprint) / resolution
-    perimeter = polygon.edge_table(corners)[:, -1].sum()
-    return polygon.outline_points(corners, max(2.0, perimeter / EDGE_PROBES))
+    return polygon.outline_points(corners, max(2.0, polygon.perimeter(corners) / EDGE_PROBES))
 
 
 @hot_kernel

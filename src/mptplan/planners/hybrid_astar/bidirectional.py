@@ -150,7 +150,7 @@ class BidirectionalSearch:
         problem, connection, priorities = self._problem, self._connection, [0.0, 0.0]
         # The goal's tree begins at a few poses, so the start's may reach others after that has run out.
         has_other_goals = problem.goal.tolerance or math.isnan(problem.query.goal[2])
-        side, first_path, is_held, patience = 0, math.inf, False, self._settings.patience
+        side, first_path, patience = 0, math.inf, self._settings.patience
         while problem.tally.room > 0 and (self.states < patience or first_path < math.inf):
             if side == len(self._directions):
                 self._directions.append((yield from self._open(1.0 - 2 * side, memory)))
@@ -166,14 +166,13 @@ class BidirectionalSearch:
                 return
             self.promised_cost = max(filter(math.isfinite, priorities))
             cost = min(connection.cost.item(), problem.cost if problem.exact else math.inf)
-            if cost < math.inf:
-                first_path = min(first_path, self.states) if self.has_path else first_path
-                if self._has_done_enough(first_path, 1 - self.promised_cost / cost):
-                    return
+            if is_first_path := self.has_path and first_path == math.inf:
+                first_path = self.states
+            if cost < math.inf and self._has_done_enough(first_path, 1 - self.promised_cost / cost):
+                return
             # A path is in hand at once, in case the clock ends the search.
-            if self.has_path and not is_held:
+            if is_first_path:
                 problem.consider(self._path())
-                is_held = True
             elif problem.path is None and connection.states.item(NEAR_GOAL) >= 0:
                 problem.consider(self._path(), exact=False)
                 patience = min(patience, NEAR_ENOUGH)

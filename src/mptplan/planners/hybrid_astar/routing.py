@@ -3,8 +3,6 @@
 import weakref
 from typing import NamedTuple
 
-import numpy as np
-
 from mptplan.scene.access import Entry, find_entries
 from mptplan.scene.preparation import padded
 from mptplan.scene.query import Query
@@ -59,8 +57,5 @@ def nodes_of_pieces(scene: Scene, level: int) -> Indices:
     """Return the node on a level of the roadmap for each piece of the finest."""
     known = _NODES.setdefault(scene, {})
     if level not in known:
-        nodes = np.arange(len(scene.roadmap.pieces.boards), dtype=np.int32)
-        for parents in scene.roadmap.parents[:level]:
-            nodes = parents[nodes]
-        known[level] = nodes
+        known[level] = scene.roadmap.ancestors(level)
     return known[level]
